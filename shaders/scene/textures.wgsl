@@ -1,0 +1,30 @@
+// The texture pool.
+
+@group(RT_GROUP) @binding(13) var rt_textures: binding_array<texture_2d<f32>>;
+
+fn rt_wrap(at: f32, mode: u32, margin: f32) -> f32 {
+    switch mode {
+        case RT_CLAMP: { return clamp(at, margin, 1 - margin); }
+        case RT_MIRROR: { return clamp(1 - abs(2 * fract(at / 2) - 1), margin, 1 - margin); }
+        default: { return at; }
+    }
+}
+
+// `footprints` is the width of the ray in each set of UVs. One repeating sampler serves every mode.
+fn rt_sample_map(index: u32, map: RtMap, uvs: vec4f, footprints: vec2f, neutral: vec4f) -> vec4f {
+    if index <= RT_FLAT_NORMAL_TEXTURE {
+        return neutral;
+    }
+    let second = (map.flags & RT_SECOND_UV) != 0;
+    var uv = map.linear * select(uvs.xy, uvs.zw, second) + map.offset;
+    let size = vec2f(textureDimensions(rt_textures[index]));
+    let footprint = select(footprints.x, footprints.y, second);
+    let texels = max(footprint * sqrt(abs(determinant(map.linear)) * size.x * size.y), 1);
+    if (map.flags & RT_NEAREST) != 0 && texels <= 1 {
+        uv = (floor(uv * size) + 0.5) / size;
+    }
+    let level = min(log2(texels), f32(textureNumLevels(rt_textures[index]) - 1));
+    let margin = min(0.5 * exp2(ceil(level)) / size, vec2f(0.5));
+    uv = vec2f(rt_wrap(uv.x, map.wrap & 0xffff, margin.x), rt_wrap(uv.y, map.wrap >> 16, margin.y));
+    return textureSampleLevel(rt_textures[index], rt_sampler, uv, level);
+}

@@ -1,0 +1,24 @@
+// The tracer for devices with ray queries.
+
+@group(RT_GROUP) @binding(9) var rt_tlas: acceleration_structure;
+
+const RT_TRAVERSAL_TESTS_ALPHA = true;
+
+fn rt_hit_from(found: RayIntersection) -> RtHit {
+    return RtHit(found.t, found.instance_custom_data, found.primitive_index, u32(found.front_face), found.barycentrics);
+}
+
+fn rt_traverse(ray: RtRay, mask: u32, flags: u32) -> RtHit {
+    var query: ray_query;
+    rayQueryInitialize(&query, rt_tlas, RayDesc(flags, mask, ray.near, ray.far, ray.origin, ray.direction));
+    while rayQueryProceed(&query) {
+        if rt_hooked_alpha(rt_wound(rt_hit_from(rayQueryGetCandidateIntersection(&query)))) {
+            rayQueryConfirmIntersection(&query);
+        }
+    }
+    let found = rayQueryGetCommittedIntersection(&query);
+    if found.kind == RAY_QUERY_INTERSECTION_NONE {
+        return RT_MISS;
+    }
+    return rt_wound(rt_hit_from(found));
+}

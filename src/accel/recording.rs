@@ -1,0 +1,81 @@
+//! One frame's GPU work as data, and its encoding.
+
+use super::{
+    Accel, BlasJob, Builds, GeometryInput, Receipt, Submissions, native, retirement::Lease,
+};
+use crate::{Result, gpu::Transfer, plan::drift::TlasWork};
+
+/// Encoding changes nothing in it, so a frame that the host dropped can be encoded again.
+#[derive(Debug, Default)]
+pub(crate) struct Recording {
+    pub frame: u64,
+    pub transfers: Vec<Transfer>,
+    /// The shared buffers, and then the deformed ones.
+    pub inputs: Vec<GeometryInput>,
+    pub builds: Vec<BlasJob>,
+    /// For the native builder only.
+    pub refits: Vec<BlasJob>,
+    pub tlas: TlasWork,
+    pub(super) lease: Option<Lease>,
+}
+
+impl Recording {
+    pub fn new(frame: u64) -> Self {
+        Self { frame, ..Default::default() }
+    }
+
+    pub fn input(&self, job: &BlasJob) -> &GeometryInput {
+        &self.inputs[usize::from(job.is_posed)]
+    }
+}
+
+impl Accel {
+    pub(super) fn encode(
+        &mut self,
+        recording: &Recording,
+        mut encoder: wgpu::CommandEncoder,
+    ) -> Result<Builds> {
+        for transfer in &recording.transfers {
+            transfer.encode(&mut encoder);
+        }
+        let entries: Vec<_> =
+            recording.builds.iter().map(|job| job.entry(recording.input(job))).collect();
+        let has_tlas_work = recording.tlas != TlasWork::None;
+        let split = self.gpu.backend == wgpu::Backend::Metal && !entries.is_empty();
+        let builds_tlas_now = has_tlas_work && !self.is_native && !split;
+        if !entries.is_empty() || builds_tlas_now {
+            encoder
+                .build_acceleration_structures(&entries, builds_tlas_now.then_some(&self.tlas.raw));
+        }
+
+        let mut first = None;
+        let mut buffers = Vec::with_capacity(2);
+        if has_tlas_work && !builds_tlas_now {
+            let mut second = self.gpu.encoder("rt TLAS");
+            if let Some(scratch) = &self.scratch {
+                native::build(
+                    &self.gpu,
+                    &mut encoder,
+                    &mut second,
+                    recording,
+                    &mut self.tlas,
+                    scratch,
+                )?;
+                buffers.push(encoder.finish());
+            } else {
+                second.build_acceleration_structures([], [&self.tlas.raw]);
+                first = Some(encoder.finish());
+            }
+            encoder = second;
+        }
+        // Raw commands are invisible to wgpu's own tracking.
+        let held = (recording.lease.clone(), self.scratch.clone());
+        let receipt = Receipt::watch(&encoder, held);
+        buffers.push(encoder.finish());
+        let submissions = match first {
+            Some(first) => Submissions::Two { first, then: buffers },
+            None => Submissions::One(buffers),
+        };
+        Ok(Builds::new(&self.gpu.queue, submissions, receipt))
+    }
+}

@@ -1,0 +1,160 @@
+//! The few wgpu conveniences that the scene, the builders and the passes share.
+
+mod binding;
+mod shader;
+mod table;
+mod transfers;
+
+use std::{
+    pin::pin,
+    task::{Context, Poll, Waker},
+};
+
+pub(crate) use binding::Slot;
+pub(crate) use shader::{Wgsl, shader};
+pub(crate) use table::{Pool, Table};
+pub(crate) use transfers::{Kernel, Transfer, Transfers};
+
+use crate::{Error, Lack, Result};
+
+/// The host's device, and the facts about it that we consult.
+#[derive(Clone, Debug)]
+pub(crate) struct Gpu {
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub features: wgpu::Features,
+    pub backend: wgpu::Backend,
+    pub is_software: bool,
+    /// The largest buffer that can be bound whole. Index offsets are 32-bit byte counts.
+    pub max_buffer_bytes: u64,
+}
+
+impl Gpu {
+    pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+        let (info, limits) = (device.adapter_info(), device.limits());
+        Self {
+            device: device.clone(),
+            queue: queue.clone(),
+            features: device.features(),
+            backend: info.backend,
+            is_software: info.device_type == wgpu::DeviceType::Cpu,
+            max_buffer_bytes: (limits.max_storage_buffer_binding_size)
+                .min(limits.max_buffer_size)
+                .min(u32::MAX.into()),
+        }
+    }
+
+    pub fn lacks(&self, lack: Lack) -> Error {
+        Error::Unsupported { device: self.device.adapter_info().name, lack }
+    }
+
+    /// Runs `work`, and returns what wgpu would have sent to the host's error handler.
+    pub fn checked<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+        let scopes = [Validation, Internal, OutOfMemory].map(|f| self.device.push_error_scope(f));
+        let mut result = work();
+        let mut context = Context::from_waker(Waker::noop());
+        let mut caught = None;
+        for scope in scopes.into_iter().rev() {
+            // Native error scopes are ready at once.
+            if let Poll::Ready(Some(error)) = pin!(scope.pop()).poll(&mut context) {
+                caught.get_or_insert(error);
+            }
+        }
+        match caught {
+            Some(wgpu::Error::Validation { description, .. }) => {
+                result = Err(Error::Invalid(description))
+            }
+            Some(error) => result = Err(Error::Gpu(error.to_string())),
+            None => {}
+        }
+        result
+    }
+
+    pub fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+        let descriptor =
+            wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
+        self.device.create_buffer(&descriptor)
+    }
+
+    pub fn encoder(&self, label: &str) -> wgpu::CommandEncoder {
+        self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some(label) })
+    }
+
+    /// A sampled 2D texture that holds the given tightly packed mip levels.
+    pub fn texture_with(
+        &self,
+        label: &str,
+        size: [u32; 2],
+        format: wgpu::TextureFormat,
+        levels: &[impl AsRef<[u8]>],
+    ) -> wgpu::TextureView {
+        let texture = self.device.create_texture(&wgpu::TextureDescriptor {
+            mip_level_count: levels.len() as u32,
+            ..texture_descriptor(label, size, format, wgpu::TextureUsages::COPY_DST)
+        });
+        for (mip_level, bytes) in (0..).zip(levels) {
+            let size = texture.size().mip_level_size(mip_level, wgpu::TextureDimension::D2);
+            let bytes_per_row = Some(bytes.as_ref().len() as u32 / size.height);
+            self.queue.write_texture(
+                wgpu::TexelCopyTextureInfo { mip_level, ..texture.as_image_copy() },
+                bytes.as_ref(),
+                wgpu::TexelCopyBufferLayout { bytes_per_row, ..Default::default() },
+                size,
+            );
+        }
+        texture.create_view(&Default::default())
+    }
+
+    pub fn pipeline_layout(
+        &self,
+        label: &str,
+        groups: &[Option<&wgpu::BindGroupLayout>],
+    ) -> wgpu::PipelineLayout {
+        self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label: Some(label),
+            bind_group_layouts: groups,
+            immediate_size: 0,
+        })
+    }
+
+    pub fn compute_pipeline(
+        &self,
+        module: &wgpu::ShaderModule,
+        entry_point: &str,
+        groups: &[Option<&wgpu::BindGroupLayout>],
+        constants: &[(&str, f64)],
+    ) -> wgpu::ComputePipeline {
+        self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(entry_point),
+            layout: Some(&self.pipeline_layout(entry_point, groups)),
+            module,
+            entry_point: Some(entry_point),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants,
+                ..Default::default()
+            },
+            cache: None,
+        })
+    }
+}
+
+/// A 2D texture with one level, which can be sampled as well as `usage`.
+pub(crate) fn texture_descriptor(
+    label: &str,
+    [width, height]: [u32; 2],
+    format: wgpu::TextureFormat,
+    usage: wgpu::TextureUsages,
+) -> wgpu::TextureDescriptor<'_> {
+    wgpu::TextureDescriptor {
+        label: Some(label),
+        size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
+        mip_level_count: 1,
+        sample_count: 1,
+        dimension: wgpu::TextureDimension::D2,
+        format,
+        usage: usage | wgpu::TextureUsages::TEXTURE_BINDING,
+        view_formats: &[],
+        texture_binding_view_dimension: None,
+    }
+}

@@ -1,0 +1,92 @@
+//! Buffers that grow and shrink at their end, and keep their contents.
+
+use bytemuck::Pod;
+use wgpu::{Buffer, BufferUsages};
+
+use super::{Gpu, Transfers};
+use crate::{
+    Result,
+    error::check_limit,
+    plan::ranges::{Ranges, next_capacity},
+};
+
+/// Smaller tables are not worth resizing.
+const LEAST_BYTES: u64 = 1 << 16;
+
+/// An array of equal elements on the GPU.
+#[derive(Debug)]
+pub(crate) struct Table {
+    pub buffer: Buffer,
+    /// Plural: names the elements in labels and errors.
+    what: &'static str,
+    stride: u64,
+    /// The most elements it can ever hold.
+    pub limit: u32,
+}
+
+impl Table {
+    pub fn new(gpu: &Gpu, what: &'static str, stride: usize, usage: BufferUsages) -> Self {
+        let stride = stride as u64;
+        let usage = usage | BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        let buffer = gpu.buffer(&format!("rt {what}"), LEAST_BYTES / stride * stride, usage);
+        Self { buffer, what, stride, limit: (gpu.max_buffer_bytes / stride) as u32 }
+    }
+
+    /// Resizes, if need be, to suit `count` elements. Those below `count` keep their values.
+    pub fn fit(&mut self, transfers: &mut Transfers, count: u64) -> Result<()> {
+        check_limit(self.what, count, self.limit)?;
+        let capacity = self.buffer.size() / self.stride;
+        if let Some(next) = next_capacity(capacity, count, LEAST_BYTES / self.stride) {
+            let (gpu, size) = (&transfers.gpu, next.min(self.limit.into()) * self.stride);
+            let label = format!("rt {}", self.what);
+            let resized = gpu.checked(|| Ok(gpu.buffer(&label, size, self.buffer.usage())))?;
+            transfers.copy(&self.buffer, &resized, capacity.min(count) * self.stride);
+            self.buffer = resized;
+        }
+        Ok(())
+    }
+
+    pub fn write(&self, transfers: &mut Transfers, first: u32, values: &[impl Pod]) -> Result<()> {
+        transfers.write(
+            &self.buffer,
+            u64::from(first) * self.stride,
+            &[bytemuck::cast_slice(values)],
+        )
+    }
+}
+
+/// A table that is handed out in ranges.
+#[derive(Debug)]
+pub(crate) struct Pool {
+    pub table: Table,
+    pub ranges: Ranges,
+}
+
+impl Pool {
+    pub fn new(gpu: &Gpu, what: &'static str, stride: usize, usage: BufferUsages) -> Self {
+        Self { table: Table::new(gpu, what, stride, usage), ranges: Ranges::default() }
+    }
+
+    /// Refuses a length that `reserve` would refuse, without allocating.
+    pub fn check(&self, length: u64) -> Result<()> {
+        check_limit(self.table.what, self.ranges.end_after(length), self.table.limit)
+    }
+
+    /// Makes sure that `ranges.allocate(length)` will lie inside the buffer.
+    pub fn reserve(&mut self, transfers: &mut Transfers, length: u64) -> Result<()> {
+        self.check(length)?;
+        let end = self.ranges.end_after(length);
+        if end * self.table.stride <= self.table.buffer.size() {
+            return Ok(());
+        }
+        // Doubling, because a load grows it many times before any copy has run.
+        self.table.fit(
+            transfers,
+            end.max(u64::from(self.ranges.end()) * 8 / 5).min(self.table.limit.into()),
+        )
+    }
+
+    pub fn trim(&mut self, transfers: &mut Transfers) -> Result<()> {
+        self.table.fit(transfers, self.ranges.end().into())
+    }
+}

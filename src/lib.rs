@@ -1,0 +1,34 @@
+#![doc = include_str!("../README.md")]
+#![deny(unsafe_code, missing_docs)]
+
+mod accel;
+mod error;
+mod gpu;
+pub mod plan;
+mod reflect;
+mod scene;
+mod support;
+
+pub use accel::{AccelMemory, Builds, Compaction, Submissions};
+pub use error::{Error, Lack, Result};
+pub use plan::{
+    DrawObject, GeomSig, InstancedCluster, Matrix, RtDynamicMode, RtGeomEntry, SkinnedDrawObject,
+    TopologyPlan, Visibility, cluster_geom_entry, geom_entry,
+    handle::{ClusterId, DrawId, LightId, MaterialId, MeshId, ObjectId, SkinId, TextureId},
+    matrix::MAX_COORDINATE,
+    models_dirty, plan_topology_refresh, skinned_geom_entry, skinned_index_buffer_bytes,
+};
+pub use reflect::*;
+pub use scene::*;
+pub use support::{Builder, Requirements, Tracer};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guide.md")]
+struct Guide;
+
+/// Property tests draw the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -1,0 +1,116 @@
+//! What a view can choose.
+
+use crate::{Result, error::ensure, plan::named_choices};
+
+/// How much to spend on glossy surfaces. Mirrors get one ray a pixel at every quality. Parses from
+/// its lower-case name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Quality {
+    /// From a ray for every 2 glossy pixels to one for every 16.
+    Low,
+    /// From a ray for every glossy pixel to one for every 4.
+    #[default]
+    Medium,
+    /// From two rays for every glossy pixel to one for every 2.
+    High,
+    /// One ray a pixel, averaged with no filtering or clamping until the view or scene changes.
+    Reference,
+}
+
+named_choices!(Quality { Low = "low", Medium = "medium", High = "high", Reference = "reference" });
+
+/// See `rt_ray_level` in `lobe.wgsl`.
+pub(super) struct Preset {
+    /// The half-width in pixels of a lobe that gets one ray a pixel.
+    pub sharp_lobe: f32,
+    pub levels: [u32; 2],
+    pub history_frames: f32,
+}
+
+impl Quality {
+    pub(super) fn preset(self) -> Preset {
+        let (sharp_lobe, levels) = match self {
+            Self::Low => (1.0, [2, 4]),
+            Self::Medium => (4.0, [1, 3]),
+            Self::High => (128.0, [0, 2]),
+            Self::Reference => (1.0, [1, 1]),
+        };
+        Preset { sharp_lobe, levels, history_frames: 48.0 }
+    }
+}
+
+/// What to show in place of the reflections. Parses from its lower-case, hyphenated name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DebugView {
+    /// The reflections.
+    #[default]
+    Off,
+    /// The distance to the hit, as a share of the whole way from the eye. The sky is black.
+    HitDistance,
+    /// The normal at the hit.
+    Normals,
+    /// A colour for each instance that is hit.
+    Instance,
+    /// Half the number of rays that each pixel had in this frame.
+    RayRate,
+    /// The length of the history, from red for none to green for 32 frames.
+    History,
+}
+
+named_choices!(DebugView {
+    Off = "off",
+    HitDistance = "hit-distance",
+    Normals = "normals",
+    Instance = "instance",
+    RayRate = "ray-rate",
+    History = "history",
+});
+
+impl DebugView {
+    pub(super) fn shows_hits(self) -> bool {
+        matches!(self, Self::HitDistance | Self::Normals | Self::Instance)
+    }
+}
+
+/// A view's settings. They can change on any frame.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Settings {
+    /// How much to spend on glossy surfaces.
+    pub quality: Quality,
+    /// How many times a ray may be reflected, from 1 to 4. Default: 1.
+    pub bounces: u32,
+    /// Surfaces this rough get no reflections; those fade from three quarters of it. Default: 0.6.
+    pub roughness_cutoff: f32,
+    /// Beyond this, rays see the sky. Default: no limit.
+    pub max_distance: f32,
+    /// What to show in place of the reflections.
+    pub debug: DebugView,
+    /// Whether to measure [`View::timings`](super::View::timings), if the device has timestamps.
+    pub timed: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            quality: Quality::Medium,
+            bounces: 1,
+            roughness_cutoff: 0.6,
+            max_distance: f32::INFINITY,
+            debug: DebugView::Off,
+            timed: false,
+        }
+    }
+}
+
+impl Settings {
+    pub(super) fn check(&self) -> Result<()> {
+        let Self { bounces, roughness_cutoff, max_distance, .. } = *self;
+        ensure!((1..=4).contains(&bounces), "bounces must be from 1 to 4, not {bounces}");
+        ensure!(
+            roughness_cutoff > 0.0 && roughness_cutoff <= 2.0,
+            "the roughness cut-off must be above 0 and at most 2, not {roughness_cutoff}"
+        );
+        ensure!(max_distance > 0.0, "the greatest distance must be positive, not {max_distance}");
+        Ok(())
+    }
+}

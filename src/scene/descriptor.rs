@@ -1,0 +1,64 @@
+//! The choices that a scene is made with.
+
+use super::HostLayout;
+use crate::{Builder, Compaction, RtDynamicMode, Tracer};
+
+/// How to set a [`Scene`](super::Scene) up. The defaults suit most hosts.
+#[derive(Clone, Copy, Debug)]
+pub struct SceneDescriptor {
+    /// How eagerly edits are followed.
+    pub mode: RtDynamicMode,
+    /// How rays are traced.
+    pub tracer: Tracer,
+    /// How acceleration structures are built.
+    pub builder: Builder,
+    /// How much each frame may build.
+    pub budget: Budget,
+    /// A hard cap on [`AccelMemory::total`](crate::AccelMemory::total), in bytes. The BLAS
+    /// farthest from the viewer are evicted to keep to it, and come back as the viewer does.
+    pub memory_cap: Option<u64>,
+    /// Whether static BLAS are compacted.
+    pub compaction: Compaction,
+    /// With a layout, geometry stays in the host's own buffers instead of the scene's pool.
+    pub host_layout: Option<HostLayout>,
+    /// The size of the texture pool, which the device may lower. Default: 4,096.
+    pub max_textures: u32,
+    /// Set this if `cross(b - a, c - a)` of a triangle `a, b, c` points out of its back.
+    pub flip_winding: bool,
+}
+
+impl Default for SceneDescriptor {
+    fn default() -> Self {
+        Self {
+            mode: RtDynamicMode::Auto,
+            tracer: Tracer::Auto,
+            builder: Builder::Auto,
+            budget: Budget::default(),
+            memory_cap: None,
+            compaction: Compaction::Auto,
+            host_layout: None,
+            max_textures: 4096,
+            flip_winding: false,
+        }
+    }
+}
+
+/// The most work for one frame. A frame with anything waiting serves at least one mesh.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Budget {
+    /// Triangles of new BLAS, nearest first. Default: 32,768.
+    pub build_triangles: u64,
+    /// Triangles of deformed meshes brought up to date, nearest and stalest first. Default: all.
+    pub deform_triangles: u64,
+}
+
+impl Budget {
+    /// Nothing ever waits.
+    pub const UNLIMITED: Self = Self { build_triangles: u64::MAX, deform_triangles: u64::MAX };
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { build_triangles: 1 << 15, ..Self::UNLIMITED }
+    }
+}
