@@ -51,7 +51,7 @@ handles! {
 }
 
 /// An object or a cluster, for the edits that apply to both.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum DrawId {
     /// A rigid or skinned object.
     Object(ObjectId),

@@ -1,0 +1,202 @@
+// The host's own shading of glTF's material. It borrows the sky and the BRDF from the scene.
+
+struct HostMaterial {
+    base_color: vec4f,
+    emissive_metallic: vec4f,
+    // Roughness, specular, transmission and normal scale.
+    finish: vec4f,
+    // Cut-off, whether blended, and whether there is a normal map.
+    alpha: vec4f,
+    // Two rows for each map: a row of the UV transform, and which set of UVs.
+    maps: array<vec4f, 8>,
+}
+
+@group(1) @binding(0) var<uniform> material: HostMaterial;
+@group(1) @binding(1) var base_color_map: texture_2d<f32>;
+@group(1) @binding(2) var base_color_sampler: sampler;
+@group(1) @binding(3) var normal_map: texture_2d<f32>;
+@group(1) @binding(4) var normal_sampler: sampler;
+@group(1) @binding(5) var finish_map: texture_2d<f32>;
+@group(1) @binding(6) var finish_sampler: sampler;
+@group(1) @binding(7) var emissive_map: texture_2d<f32>;
+@group(1) @binding(8) var emissive_sampler: sampler;
+@group(2) @binding(0) var shadow_map: texture_depth_2d;
+@group(2) @binding(1) var shadow_sampler: sampler_comparison;
+
+struct Vertex {
+    @location(0) position: vec3f,
+    @location(1) tangent: vec4f,
+    @location(2) normal: vec4f,
+    @location(3) color: vec4f,
+    @location(4) uv: vec2f,
+    @location(5) second_uv: vec2f,
+    @location(6) model_x: vec4f,
+    @location(7) model_y: vec4f,
+    @location(8) model_z: vec4f,
+}
+
+struct Fragment {
+    @builtin(position) clip: vec4f,
+    @location(0) position: vec3f,
+    @location(1) normal: vec3f,
+    @location(2) tangent: vec4f,
+    @location(3) color: vec4f,
+    @location(4) uvs: vec4f,
+}
+
+fn transform(vertex: Vertex, clip_from_world: mat4x4f) -> Fragment {
+    let model = mat3x4f(vertex.model_x, vertex.model_y, vertex.model_z);
+    let position = vec4f(vertex.position, 1) * model;
+    let normals = rt_normal_matrix(model);
+    let normal = vertex.normal.xyz * normals / (length(normals[0]) + length(normals[1]) + length(normals[2]));
+    let tangent = vec4f(vec4f(vertex.tangent.xyz, 0) * model, vertex.tangent.w * rt_handedness(model));
+    return Fragment(clip_from_world * vec4f(position, 1), position, normal, tangent, vertex.color, vec4f(vertex.uv, vertex.second_uv));
+}
+
+@vertex
+fn from_camera(vertex: Vertex) -> Fragment {
+    return transform(vertex, frame.clip_from_world);
+}
+
+@vertex
+fn from_sun(vertex: Vertex) -> Fragment {
+    return transform(vertex, frame.shadow_from_world);
+}
+
+fn map_uv(map: u32, uvs: vec4f) -> vec2f {
+    let uv = vec3f(select(uvs.xy, uvs.zw, material.maps[2 * map].w != 0), 1);
+    return vec2f(dot(material.maps[2 * map].xyz, uv), dot(material.maps[2 * map + 1].xyz, uv));
+}
+
+fn base_color(in: Fragment) -> vec4f {
+    return material.base_color * in.color * textureSample(base_color_map, base_color_sampler, map_uv(0, in.uvs));
+}
+
+fn shading_normal(in: Fragment, is_front: bool) -> vec3f {
+    let side = select(-1.0, 1.0, is_front);
+    let edges = mat2x3f(dpdx(in.position), dpdy(in.position));
+    let uv = select(in.uvs.xy, in.uvs.zw, material.maps[2].w != 0);
+    let uv_edges = mat2x2f(dpdx(uv), dpdy(uv));
+    let tilt = 2 * textureSample(normal_map, normal_sampler, map_uv(1, in.uvs)).xyz - 1;
+    var normal = rt_unit(select(in.normal, cross(edges[1], edges[0]) * side, all(in.normal == vec3f())));
+    if material.alpha.z != 0 {
+        var tangents = rt_uv_frame(edges, uv_edges, normal);
+        if any(in.tangent.xyz != vec3f()) && any(in.normal != vec3f()) {
+            let tangent = normalize(in.tangent.xyz);
+            tangents = mat2x3f(tangent, cross(normal, tangent) * sign(in.tangent.w));
+        }
+        normal = normalize(tangents * (tilt.xy * material.finish.w) + normal * max(tilt.z, 1e-2));
+    }
+    return normal * side;
+}
+
+fn sunlight(position: vec3f, normal: vec3f) -> f32 {
+    let at = (frame.shadow_from_world * vec4f(position + normal * 2.5 * frame.shadow_texel, 1)).xyz;
+    let uv = at.xy * vec2f(0.5, -0.5) + 0.5;
+    var lit = 0.0;
+    for (var tap = 0; tap < 4; tap++) {
+        let offset = (vec2f(vec2i(tap & 1, tap >> 1)) - 0.5) / vec2f(textureDimensions(shadow_map));
+        lit += textureSampleCompareLevel(shadow_map, shadow_sampler, uv + offset, at.z) / 4;
+    }
+    return mix(lit, 1, smoothstep(0.95, 1, max(abs(at.x), abs(at.y))));
+}
+
+struct Shaded {
+    @location(0) radiance: vec4f,
+    @location(1) normal_roughness: vec4f,
+    @location(2) f0: vec4f,
+}
+
+// `is_traced` says whether the reflection pass will see this surface.
+fn shade(in: Fragment, is_front: bool, is_traced: bool) -> Shaded {
+    let color = base_color(in);
+    let finish = textureSample(finish_map, finish_sampler, map_uv(2, in.uvs));
+    let emissive = material.emissive_metallic.rgb * textureSample(emissive_map, emissive_sampler, map_uv(3, in.uvs)).rgb;
+    let normal = shading_normal(in, is_front);
+    if color.a < material.alpha.x {
+        discard;
+    }
+    let metallic = material.emissive_metallic.a * finish.b;
+    let roughness = material.finish.x * finish.g;
+    let diffuse = color.rgb * (1 - metallic) * (1 - material.finish.z);
+    let f0 = mix(vec3f(0.04 * material.finish.y), color.rgb, metallic);
+    let to_eye = normalize(frame.eye.xyz - in.position * frame.eye.w);
+
+    var radiance = emissive + diffuse * rt_environment(normal, 1);
+    for (var index = 0u; index < frame.light_count; index++) {
+        let light = frame.lights[index];
+        var to_light = -light.direction_scale.xyz;
+        var irradiance = light.intensity_offset.rgb;
+        if light.position_range.w > 0 {
+            let offset = light.position_range.xyz - in.position;
+            let cone = saturate(dot(to_light, normalize(offset)) * light.direction_scale.w + light.intensity_offset.w);
+            irradiance *= cone * cone * saturate(1 - pow(length(offset) / light.position_range.w, 4)) / dot(offset, offset);
+            to_light = normalize(offset);
+        } else if index == 0 {
+            irradiance *= sunlight(in.position, normal);
+        }
+        if any(irradiance > vec3f()) && dot(normal, to_light) > 0 {
+            let facet_cosine = dot(to_eye, rt_unit(to_eye + to_light));
+            let entering = 1 - rt_fresnel(vec3f(0.04 * material.finish.y), facet_cosine);
+            let specular = rt_fresnel(f0, facet_cosine) * rt_ggx(normal, to_eye, to_light, roughness);
+            radiance += irradiance * (diffuse * entering * dot(normal, to_light) / RT_PI + specular);
+        }
+    }
+
+    // The host's own environment specular, faded out as the reflections fade in.
+    var kept = 1.0;
+    if is_traced && frame.roughness_cutoff > 0 {
+        kept = smoothstep(0.75 * frame.roughness_cutoff, frame.roughness_cutoff, roughness);
+    }
+    if kept > 0 {
+        let sky = rt_environment(reflect(-to_eye, normal), roughness);
+        radiance += kept * sky * rt_specular_albedo(f0, roughness, dot(normal, to_eye));
+    }
+    let fog = fog_amount(in.position);
+    let alpha = select(1, saturate(color.a), material.alpha.y != 0);
+    let seen = min(fogged(radiance, -to_eye, fog), vec3f(6e4)) * alpha;
+    return Shaded(vec4f(seen, 1), vec4f(normal, roughness), vec4f(f0 * (1 - fog), 1));
+}
+
+@fragment
+fn opaque(in: Fragment, @builtin(front_facing) is_front: bool) -> Shaded {
+    return shade(in, is_front, true);
+}
+
+@fragment
+fn shadow(in: Fragment) {
+    if base_color(in).a < material.alpha.x {
+        discard;
+    }
+}
+
+// Translucent surfaces take two draws: one multiplies what is behind them, and one adds their light.
+@fragment
+fn tint(in: Fragment) -> @location(0) vec4f {
+    let color = base_color(in);
+    let metallic = material.emissive_metallic.a * textureSample(finish_map, finish_sampler, map_uv(2, in.uvs)).b;
+    let alpha = select(step(material.alpha.x, color.a), saturate(color.a), material.alpha.y != 0);
+    return vec4f(1 - alpha + alpha * material.finish.z * (1 - metallic) * color.rgb, 1);
+}
+
+@fragment
+fn glow(in: Fragment, @builtin(front_facing) is_front: bool) -> @location(0) vec4f {
+    return shade(in, is_front, false).radiance;
+}
+
+struct Backdrop {
+    @builtin(position) clip: vec4f,
+    @location(0) at: vec2f,
+}
+
+@vertex
+fn backdrop(@builtin(vertex_index) corner: u32) -> Backdrop {
+    let at = vec2f(vec2u(corner & 1, corner >> 1)) * 4 - 1;
+    return Backdrop(vec4f(at, 0, 1), at);
+}
+
+@fragment
+fn sky(in: Backdrop) -> @location(0) vec4f {
+    let far = frame.world_from_clip * vec4f(in.at, 0, 1);
+    return vec4f(rt_environment(normalize(select(-frame.eye.xyz, far.xyz, frame.eye.w != 0)), 0), 1);
+}

@@ -1,0 +1,15 @@
+//! The small forward renderer that the examples share. It stands for the host application, and
+//! uses only the crate's public API.
+
+#![allow(dead_code, reason = "each example uses its own part")]
+
+pub mod camera;
+pub mod device;
+pub mod options;
+mod raster;
+pub mod renderer;
+pub mod run;
+pub mod shape;
+pub mod sky;
+pub mod stage;
+mod window;

@@ -1,0 +1,22 @@
+//! A flight down an endless valley, whose chunks stream in and out.
+
+#[path = "../host/mod.rs"]
+mod host;
+mod valley;
+
+use clap::Parser;
+
+/// A flight down an endless valley, whose chunks stream in and out.
+#[derive(Parser)]
+struct Arguments {
+    /// Gives another world
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    #[command(flatten)]
+    options: host::options::Options,
+}
+
+fn main() -> std::process::ExitCode {
+    let Arguments { seed, options } = Arguments::parse();
+    host::run::main(|| host::run::run(&host::device::Gpu::new()?, &options, |stage| valley::Valley::new(stage, seed)))
+}
