@@ -18,13 +18,24 @@ struct RtSurvey {
 // Pre-exposed luminance up to this is never a firefly.
 const RT_FIREFLY_FLOOR = 8.0;
 
-// The traced pixel that stands for the cell at `offset` from `pixel`'s.
-fn rt_neighbour(pixel: vec2i, centre: RtGuide, level: u32, offset: vec2i) -> vec2i {
-    let chosen = rt_chosen_pixel((pixel >> rt_cell_shift(level)) + offset, level);
-    return select(chosen, pixel, centre.is_traced && all(offset == vec2i()));
+// How much the normal turns for each pixel. The calmer side counts, so that a crease is no curve.
+fn rt_bend(pixel: vec2i, guide: RtGuide) -> f32 {
+    var bend = 0.0;
+    for (var axis = 0; axis < 2; axis++) {
+        let step = vec2i(1 - axis, axis);
+        let sides = vec2f(distance(rt_guide_at(pixel - step).normal, guide.normal), distance(rt_guide_at(pixel + step).normal, guide.normal));
+        bend = max(bend, min(min(sides.x, sides.y), 0.3));
+    }
+    return bend;
 }
 
-fn rt_survey(pixel: vec2i, centre: RtGuide, level: u32, pixel_width: f32) -> RtSurvey {
+// The traced pixel that stands for the cell at `offset` from `pixel`'s.
+fn rt_neighbour(pixel: vec2i, centre: RtCentre, level: u32, offset: vec2i) -> vec2i {
+    let chosen = rt_chosen_pixel((pixel >> rt_cell_shift(level)) + offset, level);
+    return select(chosen, pixel, centre.guide.is_traced && all(offset == vec2i()));
+}
+
+fn rt_survey(pixel: vec2i, centre: RtCentre, level: u32) -> RtSurvey {
     var sum = vec4f();
     var squares = vec3f();
     var brightest = vec2f();
@@ -36,7 +47,7 @@ fn rt_survey(pixel: vec2i, centre: RtGuide, level: u32, pixel_width: f32) -> RtS
         for (var x = -2; x <= 2; x++) {
             let at = rt_neighbour(pixel, centre, level, vec2i(x, y));
             let guide = rt_guide_at(at);
-            let similarity = rt_similarity(centre, guide, pixel_width);
+            let similarity = rt_similarity(centre, guide);
             if guide.is_traced && similarity > 0 {
                 let sample = rt_sample_at(at);
                 let weight = similarity * sample.weight * exp2(-0.2 * f32(x * x + y * y));
@@ -60,19 +71,19 @@ fn rt_survey(pixel: vec2i, centre: RtGuide, level: u32, pixel_width: f32) -> RtS
 }
 
 // This frame's estimate, and how many rays a pixel it is worth. `widths` are along and across the lobe.
-fn rt_gather(pixel: vec2i, centre: RtGuide, level: u32, pixel_width: f32, along: vec2f, widths: vec2f, ceiling: f32) -> vec4f {
+fn rt_gather(pixel: vec2i, centre: RtCentre, level: u32, along: vec2f, widths: vec2f, ceiling: f32) -> vec4f {
     var sum = vec4f();
     for (var y = -1; y <= 1; y++) {
         for (var x = -1; x <= 1; x++) {
             let at = rt_neighbour(pixel, centre, level, vec2i(x, y));
             let guide = rt_guide_at(at);
-            let similarity = rt_similarity(centre, guide, pixel_width);
+            let similarity = rt_similarity(centre, guide);
             if guide.is_traced && similarity > 0 {
                 let sample = rt_sample_at(at);
                 let offset = vec2f(at - pixel) * mat2x2f(along, vec2f(-along.y, along.x)) / widths;
                 let squared = dot(offset, offset);
                 // The faint skirt fills a pixel that has neither a ray nor a past.
-                let kernel = exp(-0.5 * squared) + select(1e-3 / (1 + squared), 0, centre.is_traced);
+                let kernel = exp(-0.5 * squared) + select(1e-3 / (1 + squared), 0, centre.guide.is_traced);
                 let dimming = min(ceiling / max(rt_luminance(sample.radiance), 1e-9), 1);
                 sum += similarity * sample.weight * kernel * vec4f(sample.radiance * dimming, 1);
             }
@@ -98,13 +109,13 @@ fn rt_accumulate(@builtin(global_invocation_id) id: vec3u) {
 
     let level = rt_ray_level(guide.roughness);
     let rate = rt_ray_rate(level);
-    let pixel_width = rt_pixel_width(guide.position);
+    let centre = rt_centre(guide, rt_bend(pixel, guide));
     let lobe = select(rt_lobe_pixels(guide.roughness), 0, is_mirror);
     let shape = rt_lobe_shape(guide);
-    let survey = rt_survey(pixel, guide, level, pixel_width);
+    let survey = rt_survey(pixel, centre, level);
     var history: RtHistory;
     if rt_view.history_frames > 0 {
-        history = rt_reproject(pixel, guide, survey.reach, survey.motion, lobe * survey.reach * shape.narrowness, rate);
+        history = rt_reproject(pixel, centre, survey.reach, survey.motion, lobe * survey.reach * shape.narrowness, rate);
     }
     let reach = mix(survey.reach, history.state.reach, 0.8 * history.validity);
 
@@ -118,7 +129,7 @@ fn rt_accumulate(@builtin(global_invocation_id) id: vec3u) {
     let cell = vec2f(vec2u(1) << rt_cell_shift(level));
     let lasting = RT_GATHER * rt_blur_width(lobe * reach, shape, 32 * rate);
     let widths = clamp(lasting * vec2f(1, shape.narrowness), vec2f(0.1), vec2f(0.7 * sqrt(cell.x * cell.y)));
-    let fresh = rt_gather(pixel, guide, level, pixel_width, shape.along, widths, survey.ceiling);
+    let fresh = rt_gather(pixel, centre, level, shape.along, widths, survey.ceiling);
 
     let rays = past_rays + fresh.a;
     let radiance = mix(held, fresh.rgb, fresh.a / max(rays, 1e-30));

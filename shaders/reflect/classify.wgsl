@@ -64,7 +64,7 @@ fn rt_needs_ray(guide: RtGuide, pixel: vec2i, corner: vec2i) -> bool {
     }
     let local = chosen - corner;
     let other = rt_unpack_guide(rt_tile_guides[local.y][local.x], chosen, rt_view.relative_from_pixel);
-    return rt_ray_level(other.roughness) > level || rt_similarity(guide, other, rt_pixel_width(guide.position)) < 0.1;
+    return rt_ray_level(other.roughness) > level || rt_similarity(rt_centre(guide, 0), other) < 0.1;
 }
 
 @compute @workgroup_size(RT_TILE * RT_TILE)

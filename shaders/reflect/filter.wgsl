@@ -26,12 +26,12 @@ fn rt_blur(floats: texture_2d<f32>, words: texture_2d<u32>, pixel: vec2i, guide:
     // At least a whole pixel on the longer axis, so that none is taken twice.
     let stride = max(2.2 * width / RT_TAPS_A_SIDE, 1 / max(abs(direction.x), abs(direction.y)));
     let taps = i32(min(round(2.4 * width / stride), RT_TAPS_A_SIDE));
-    let pixel_width = rt_pixel_width(guide.position);
+    let surface = rt_centre(guide, 0);
 
     var sum = vec4f(centre.rgb, 1);
     for (var tap = -taps; tap <= taps; tap++) {
         let at = pixel + vec2i(round(direction * stride * f32(tap)));
-        let similarity = rt_similarity(guide, rt_guide_at(at), pixel_width);
+        let similarity = rt_similarity(surface, rt_guide_at(at));
         if similarity > 0 && tap != 0 {
             let other = rt_unfiltered(floats, words, at, is_across);
             // What is sharp where it is, as at a contact, does not bleed into its surroundings.

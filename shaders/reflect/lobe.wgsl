@@ -37,16 +37,30 @@ fn rt_chosen_pixel(cell: vec2i, level: u32) -> vec2i {
     return (cell << shift) + (turn & ((vec2i(1) << shift) - 1));
 }
 
+// A pixel, and how far others may differ from it and still share its reflection.
+struct RtCentre {
+    guide: RtGuide,
+    // Squared, for the distance from its plane.
+    plane_tolerance: f32,
+    // The reciprocals of the tolerances for the squared change of normal, and of roughness.
+    strictness: vec2f,
+}
+
+// `bend` is how much the normal turns within the pixel, which widens its lobe.
+fn rt_centre(guide: RtGuide, bend: f32) -> RtCentre {
+    let alpha = guide.roughness * guide.roughness;
+    let plane = 2 * rt_pixel_width(guide.position);
+    return RtCentre(guide, plane * plane, 1 / vec2f(alpha * alpha + 6 * bend * bend + 2e-5, 0.2 * guide.roughness + 0.02));
+}
+
 // From 1 to 0: how well `other`'s reflection can stand for `centre`'s.
-fn rt_similarity(centre: RtGuide, other: RtGuide, pixel_width: f32) -> f32 {
-    let apart = other.position - centre.position;
-    let off_plane = dot(apart, centre.normal);
-    let plane = saturate(1 - off_plane * off_plane / (4 * pixel_width * pixel_width + 0.04 * dot(apart, apart)));
-    let turn = other.normal - centre.normal;
-    let alpha = centre.roughness * centre.roughness;
-    let normal = saturate(1 - dot(turn, turn) / (alpha * alpha + 2e-5));
-    let roughness = saturate(1 - abs(other.roughness - centre.roughness) / (0.2 * centre.roughness + 0.02));
-    return select(0, plane * normal * normal * roughness, other.reflects);
+fn rt_similarity(centre: RtCentre, other: RtGuide) -> f32 {
+    let apart = other.position - centre.guide.position;
+    let off_plane = dot(apart, centre.guide.normal);
+    let plane = saturate(1 - off_plane * off_plane / (centre.plane_tolerance + 0.04 * dot(apart, apart)));
+    let turn = other.normal - centre.guide.normal;
+    let finish = saturate(1 - vec2f(dot(turn, turn), abs(other.roughness - centre.guide.roughness)) * centre.strictness);
+    return select(0, plane * finish.x * finish.x * finish.y, other.reflects);
 }
 
 // A lobe is longest in the plane of incidence.

@@ -31,7 +31,7 @@ fn rt_history_tap(uv: vec2f, weight: f32) -> vec4f {
     return vec4f(textureSampleLevel(rt_history, rt_view_sampler, uv, 0).rgb, 1) * weight;
 }
 
-fn rt_history_at(at: vec2f, surface: RtGuide, pixel_width: f32) -> RtHistory {
+fn rt_history_at(at: vec2f, surface: RtCentre) -> RtHistory {
     var history: RtHistory;
     if !all(abs(at) < vec2f(65536)) {
         return history;
@@ -42,7 +42,7 @@ fn rt_history_at(at: vec2f, surface: RtGuide, pixel_width: f32) -> RtHistory {
     for (var tap = 0; tap < 4; tap++) {
         let pixel = vec2i(floor(at)) + vec2i(tap & 1, tap >> 1);
         let nearness = saturate(1 - abs(vec2f(pixel) - at));
-        let similarity = rt_similarity(surface, rt_guide_in(rt_previous_guide, pixel, rt_view.relative_from_previous_pixel), pixel_width);
+        let similarity = rt_similarity(surface, rt_guide_in(rt_previous_guide, pixel, rt_view.relative_from_previous_pixel));
         if similarity > 0 {
             let weight = nearness.x * nearness.y * min(4 * similarity, 1);
             let radiance = textureLoad(rt_history, pixel, 0).rgb;
@@ -77,30 +77,30 @@ fn rt_previous_pixel(point: vec4f) -> vec2f {
 }
 
 // `footprint` is the width in pixels of the finest detail that the reflection can have.
-fn rt_reproject(pixel: vec2i, guide: RtGuide, reach: f32, motion: vec2f, footprint: f32, rate: f32) -> RtHistory {
-    let pixel_width = rt_pixel_width(guide.position);
-    var surface = guide;
+fn rt_reproject(pixel: vec2i, centre: RtCentre, reach: f32, motion: vec2f, footprint: f32, rate: f32) -> RtHistory {
+    let guide = centre.guide;
+    var surface = centre;
     var surface_was = rt_previous_pixel(vec4f(guide.position, 1));
     if rt_view.motion_input.kind != 0 {
         let told = vec2f(pixel) + rt_host_motion(pixel);
         let before = rt_guide_in(rt_previous_guide, vec2i(round(told)), rt_view.relative_from_previous_pixel);
         // Less than a pixel may be the host's jitter.
         if distance(told, surface_was) > 1 && before.reflects {
-            surface.position += guide.normal * dot(before.position - guide.position, guide.normal);
+            surface.guide.position += guide.normal * dot(before.position - guide.position, guide.normal);
             surface_was = told;
         }
     }
     // A mirror that moves along its normal moves its image twice as far.
-    let mirrored = 2 * surface.position - guide.position;
+    let mirrored = 2 * surface.guide.position - guide.position;
     let behind = -rt_to_eye(guide.position) * rt_eye_distance(guide.position);
     let still_image_was = rt_previous_pixel(vec4f(mix(mirrored, behind, reach), 1 - reach));
     let image_was = still_image_was + motion;
 
     // A lobe sees things at many depths, which no one offset follows.
     var slip = RT_SLIP * (distance(still_image_was, surface_was) + length(motion));
-    var history = rt_history_at(image_was, surface, pixel_width);
+    var history = rt_history_at(image_was, surface);
     if history.validity == 0 {
-        history = rt_history_at(surface_was, surface, pixel_width);
+        history = rt_history_at(surface_was, surface);
         slip = reach * distance(image_was, surface_was);
     }
     let frames = min(rt_view.history_frames, max(footprint, 1) / max(slip, 1e-6));

@@ -127,7 +127,7 @@ fn rt_pool_local_lights(pool: ptr<function, RtLit>, surface: RtSurface, to_eye: 
 // Emission, diffuse light from the sky, and shadowed direct light.
 fn rt_shade(surface: ptr<function, RtSurface>, ray: RtRay) -> vec3f {
     let to_eye = -ray.direction;
-    var radiance = surface.emissive + rt_diffuse_color(*surface) * rt_hooked_miss(surface.normal, 1);
+    var radiance = surface.emissive + rt_diffuse_color(*surface) * rt_hooked_miss(rt_ray(surface.position, surface.normal), 1);
     var sun: RtLit;
     var others: RtLit;
     for (var index = 0u; index < rt_lighting.directional_count; index++) {

@@ -21,6 +21,10 @@ struct RtPath {
     is_noisy: bool,
 }
 
+fn rt_miss(ray: RtRay, roughness: f32) -> vec3f {
+    return rt_environment(ray.direction, roughness);
+}
+
 // The host may rasterise a finer mesh than is traced, whose pixels then lie just under the coarse one.
 fn rt_is_own_surface(surface: RtSurface, hit: RtHit, origin: vec3f, normal: vec3f) -> bool {
     let outward = surface.face_normal * select(-1.0, 1.0, hit.is_front != 0);
@@ -37,7 +41,7 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
     for (var layer = 0u; layer < RT_MOST_LAYERS && any(throughput > vec3f(1e-4)); layer++) {
         let hit = rt_closest_hit(ray);
         if hit.distance < 0 {
-            path.radiance += throughput * rt_hooked_miss(ray.direction, 0);
+            path.radiance += throughput * rt_hooked_miss(ray, 0);
             break;
         }
         var surface = rt_surface(hit, ray);
@@ -64,7 +68,7 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
             ray = RtRay(rt_lifted(surface), 0, lobe.direction, first.far, ray.width + ray.spread * hit.distance, spread);
             bounce++;
         } else {
-            let sky = rt_hooked_miss(reflect(ray.direction, normal), surface.roughness);
+            let sky = rt_hooked_miss(rt_ray(surface.position, reflect(ray.direction, normal)), surface.roughness);
             path.radiance += throughput * surface.alpha * albedo * sky;
             // What the surface reflects does not pass through it as well.
             throughput *= passing - (passing - (1 - surface.alpha)) * albedo;

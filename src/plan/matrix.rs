@@ -9,7 +9,8 @@ use crate::{Error, Result};
 pub const MAX_COORDINATE: f32 = 1e9;
 
 /// A column-major 4×4 matrix. Converts from glam's types and from plain arrays.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 pub struct Matrix(pub Mat4);
 
 impl Matrix {

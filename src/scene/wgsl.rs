@@ -23,8 +23,8 @@ pub struct Hooks<'a> {
     /// `fn(hit: RtHit) -> bool`: whether a hit on an [`AlphaMode::Mask`](super::AlphaMode::Mask)
     /// material is solid. Ours is `rt_alpha_test`.
     pub alpha: Option<&'a str>,
-    /// `fn(direction: vec3f, roughness: f32) -> vec3f`: the sky, blurred for a roughness; 1 asks
-    /// for diffuse light. Ours is `rt_environment`.
+    /// `fn(ray: RtRay, roughness: f32) -> vec3f`: the sky along a ray, blurred for a roughness; 1
+    /// asks for diffuse light. Ours is `rt_miss`.
     pub miss: Option<&'a str>,
     /// `fn(pixel: vec2i) -> RtPixel`: reads a packed G-buffer, in place of
     /// [`ViewInputs`](crate::ViewInputs)' presets. It cannot use the scene's bindings.
@@ -140,9 +140,9 @@ impl ShaderOptions {
         forward(
             &mut wgsl,
             "miss",
-            "(direction: vec3f, roughness: f32) -> vec3f",
+            "(ray: RtRay, roughness: f32) -> vec3f",
             hooks.miss,
-            "rt_environment",
+            "rt_miss",
         )?;
         wgsl.host(hooks.wgsl);
         Ok(wgsl)

@@ -75,7 +75,7 @@ impl Kit {
         let paper = Shape::lathe([8, 4], |v| vec2(0.26 * (v * TAU / 2.0).sin().max(0.0).sqrt(), 0.55 * v));
         Ok(Self {
             land,
-            water: part(Shape::quad(), Some(finish(vec3(0.16, 0.3, 0.34), 0.8, 0.07)))?,
+            water: part(Shape::quad(), Some(finish(vec3(0.16, 0.3, 0.34), 0.8, 0.055)))?,
             pine: part(pine(), None)?,
             maple: part(maple(), None)?,
             boulder: part(lump(9, 4).painted(|_, _| vec3(0.2, 0.185, 0.18)), None)?,

@@ -39,7 +39,7 @@ pub struct Valley {
 
 impl Valley {
     pub fn new(stage: &mut Stage, seed: u64) -> Result<Self> {
-        sky::add(stage, vec3(-0.78, 0.3, -0.2))?;
+        sky::add(stage, vec3(-0.62, 0.42, 0.35))?;
         stage.fog_distance = ((LOADED_RADIUS - 0.75) * CHUNK_SIDE) as f32;
         Ok(Self {
             terrain: Terrain { seed },

@@ -1,0 +1,64 @@
+//! The benchmarks. `docs/performance.md` explains what each measures.
+
+#[path = "../host/mod.rs"]
+mod host;
+#[path = "../streaming_chunks/valley/mod.rs"]
+mod valley;
+#[path = "../gltf_viewer/viewer/mod.rs"]
+#[expect(dead_code, reason = "only its world is used")]
+mod viewer;
+
+mod ingest;
+mod measure;
+mod operations;
+mod reflections;
+mod stream;
+mod upkeep;
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: &stats_alloc::StatsAlloc<std::alloc::System> = &stats_alloc::INSTRUMENTED_SYSTEM;
+
+/// Measures wgpu-rt-reflections.
+#[derive(Parser)]
+struct Arguments {
+    /// Print one JSON object a line, instead of a table
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    benchmark: Benchmark,
+}
+
+#[derive(clap::Subcommand)]
+enum Benchmark {
+    /// Keeping acceleration structures current, beside a plain wgpu loop
+    Upkeep(upkeep::Arguments),
+    /// Tracing after long churn and refits, beside a fresh build
+    Wear(upkeep::wear::Arguments),
+    /// A long flight with teleports, with and without a build budget
+    Stream(stream::Arguments),
+    /// The GPU time of each reflection pass
+    Reflections(reflections::Arguments),
+    /// Each way in for geometry, small and large
+    Ingest,
+    /// Each public operation, at its usual size and ten times that
+    Operations,
+}
+
+fn main() -> std::process::ExitCode {
+    let Arguments { json, benchmark } = Arguments::parse();
+    host::run::main(|| {
+        let (gpu, report) = (&host::device::Gpu::new()?, &mut measure::Report::new(json));
+        let adapter = gpu.adapter.get_info();
+        eprintln!("{}, {} {}", adapter.name, adapter.driver, adapter.driver_info);
+        match benchmark {
+            Benchmark::Upkeep(arguments) => upkeep::run(gpu, &arguments, report),
+            Benchmark::Wear(arguments) => upkeep::wear::run(gpu, &arguments, report),
+            Benchmark::Stream(arguments) => stream::run(gpu, &arguments, report),
+            Benchmark::Reflections(arguments) => reflections::run(gpu, &arguments, report),
+            Benchmark::Ingest => ingest::run(gpu, report),
+            Benchmark::Operations => operations::run(gpu, report),
+        }
+    })
+}

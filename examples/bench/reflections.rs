@@ -1,0 +1,167 @@
+//! The GPU time of each reflection pass, beside bare traversal and the plain way.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use glam::{Vec3, vec3};
+use image::Rgba32FImage;
+use wgpu_rt_reflections::{Cast, Hooks, Light, Quality, Ray, Reflections, Roughness, Settings, Timings, View, ViewInputs};
+
+use crate::{
+    host::{
+        camera::Camera,
+        device::Gpu,
+        options::parse_size,
+        run::{App, STEP, World},
+        shape::Random,
+    },
+    measure::{Rays, Report, Samples, row},
+    valley::Valley,
+    viewer::{self, Viewer},
+};
+
+const FRAMES: u32 = 32;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A glTF file to stand on a mirror and measure as well
+    file: Option<PathBuf>,
+    /// [default: 1920x1080, or 320x180 on a software adapter]
+    #[arg(long, value_name = "WxH", value_parser = parse_size)]
+    size: Option<[u32; 2]>,
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Only time the passes
+    #[arg(long)]
+    quick: bool,
+}
+
+pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> {
+    let mut viewer = viewer::Arguments::parse_from(["viewer", "file", "--floor", "--frame-model"]);
+    viewer.options.size = arguments.size.or(Some(if gpu.is_software() { [320, 180] } else { [1920, 1080] }));
+
+    let mut app = App::new(gpu, &viewer.options, |stage| Valley::new(stage, arguments.seed))?;
+    let camera = time_qualities(&mut app, "streaming_chunks", report)?;
+    if !arguments.quick {
+        against_plain(&app, &camera, report)?;
+        many_lights(&mut app, &camera, report)?;
+    }
+    if let Some(file) = &arguments.file {
+        viewer.file = file.clone();
+        let mut app = App::new(gpu, &viewer.options, |stage| Viewer::new(stage, &viewer))?;
+        time_qualities(&mut app, &file.file_stem().unwrap_or_default().to_string_lossy(), report)?;
+    }
+    Ok(())
+}
+
+fn median(timings: &[Timings], part: impl Fn(&Timings) -> Duration) -> f64 {
+    Samples::of(timings.iter().map(|timings| part(timings).as_secs_f64() * 1e3)).median()
+}
+
+/// Plays the same second of the world at each quality. Returns the last camera.
+fn time_qualities(app: &mut App<impl World>, scene: &str, report: &mut Report) -> Result<Camera> {
+    let mut camera = app.frame(0.0, Default::default(), true)?;
+    for &quality in Quality::ALL {
+        app.renderer.view.settings.quality = quality;
+        let mut timings = Vec::new();
+        for frame in 0..FRAMES {
+            camera = app.frame(f64::from(frame) * STEP, Default::default(), true)?;
+            app.gpu.wait()?;
+            timings.push(app.renderer.view.timings().context("this adapter has no timestamps")?);
+        }
+        let output = app.gpu.read_radiance(app.renderer.view.output().context("nothing was rendered")?)?;
+        let pixels = f64::from(output.width() * output.height());
+        // Both are timed on the last frame, whose rays are the ones listed.
+        let (rays, bare_ms) = bare_traversal(app, &camera, quality)?;
+        let (last, _) = still(app, &camera, quality, 5, None)?;
+        row!(
+            report,
+            scene = scene,
+            quality = quality.to_string(),
+            reflective = output.pixels().filter(|pixel| pixel[3] > 0.0).count() as f64 / pixels,
+            rays_a_pixel = rays as f64 / pixels,
+            classify_ms = median(&timings, |timings| timings.classify),
+            trace_ms = median(&timings, |timings| timings.trace),
+            accumulate_ms = median(&timings, |timings| timings.accumulate),
+            filter_ms = median(&timings, |timings| timings.filter),
+            total_ms = median(&timings, Timings::total),
+            trace_over_bare = median(&last, |timings| timings.trace) / bare_ms,
+            state_mb = app.renderer.view.bytes() as f64 / 1e6,
+        );
+    }
+    Ok(camera)
+}
+
+/// Renders the host's last frame again and again into a new view.
+fn still(app: &App<impl World>, camera: &Camera, quality: Quality, frames: u32, roughness: Option<f32>) -> Result<(Vec<Timings>, Rgba32FImage)> {
+    let App { gpu, renderer, stage, .. } = app;
+    let mut inputs = ViewInputs { hook_bindings: Some(&renderer.frame_group), camera_cut: false, ..renderer.targets.inputs(camera) };
+    inputs.roughness = roughness.map_or(inputs.roughness, Roughness::Constant);
+    let (mut view, mut timings) = (View::new(Settings { quality, timed: true, ..Default::default() }), Vec::new());
+    for _ in 0..frames {
+        let mut encoder = gpu.encoder();
+        renderer.reflections.render(&mut encoder, &stage.scene, &mut view, &inputs)?;
+        gpu.queue.submit([encoder.finish()]);
+        gpu.wait()?;
+        timings.extend(view.timings());
+    }
+    Ok((timings, gpu.read_radiance(view.output().context("nothing was rendered")?)?))
+}
+
+/// Lists a frame's rays through hooks, and traces them with no shading. Returns how many
+/// reflection rays there were, and the time of those and of the sun's shadow rays.
+fn bare_traversal(app: &App<impl World>, camera: &Camera, quality: Quality) -> Result<(usize, f64)> {
+    let App { gpu, renderer, stage, .. } = app;
+    let ty = wgpu::BufferBindingType::Storage { read_only: false };
+    let layout = gpu.layout(stage.scene.shader_stages(), &[wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None }]);
+    let [width, height] = renderer.targets.size();
+    let empty = vec![0u8; (1 + 4 * (width * height) as usize) * size_of::<Ray>()];
+    let lists = gpu.buffer(&empty, wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC);
+    let hooks = Hooks { wgsl: include_str!("record.wgsl"), layout: Some(&layout), shade: Some("list_hit"), miss: Some("list_miss"), ..Default::default() };
+    let inputs = ViewInputs { hook_bindings: Some(&gpu.group(&layout, [lists.as_entire_binding()])), ..renderer.targets.inputs(camera) };
+    let (mut encoder, mut view) = (gpu.encoder(), View::new(Settings { quality, ..Default::default() }));
+    Reflections::with_hooks(&stage.scene, &hooks)?.render(&mut encoder, &stage.scene, &mut view, &inputs)?;
+    gpu.queue.submit([encoder.finish()]);
+
+    let listed = gpu.read_buffer::<Ray>(&lists)?;
+    let lengths: [u32; 8] = bytemuck::cast(listed[0]);
+    let mut time = 0.0;
+    for (which, cast) in [Cast::Closest, Cast::Shadow].into_iter().enumerate().filter(|&(which, _)| lengths[which] > 0) {
+        let rays: Vec<_> = listed[1 + which..].iter().copied().step_by(2).take(lengths[which] as usize).collect();
+        time += Rays::new(gpu, &rays).time(gpu, &stage.scene, cast)?;
+    }
+    Ok((lengths[0] as usize, time))
+}
+
+/// Makes every surface glossy. Reference quality is the plain way: a ray a pixel, averaged over time.
+fn against_plain(app: &App<impl World>, camera: &Camera, report: &mut Report) -> Result<()> {
+    for roughness in [0.15, 0.35] {
+        let (_, truth) = still(app, camera, Quality::Reference, 512, Some(roughness))?;
+        for (method, quality) in [("plain", Quality::Reference), ("low", Quality::Low), ("medium", Quality::Medium), ("high", Quality::High)] {
+            let (timings, image) = still(app, camera, quality, FRAMES, Some(roughness))?;
+            let channels = || truth.pixels().zip(image.pixels()).flat_map(|(truth, found)| [0, 1, 2].map(|at| (truth[at], found[at])));
+            let difference: f64 = channels().map(|(truth, found)| f64::from((truth - found).abs())).sum();
+            let error = difference / channels().map(|(truth, _)| f64::from(truth)).sum::<f64>();
+            row!(report, roughness = roughness, method = method, total_ms = median(&timings, Timings::total), error_at_frame_32 = error);
+        }
+    }
+    Ok(())
+}
+
+/// Replaces the lamps with lights that reach everywhere, the hardest kind to choose among.
+fn many_lights(app: &mut App<impl World>, camera: &Camera, report: &mut Report) -> Result<()> {
+    let mut random = Random(1);
+    for count in [10, 1000] {
+        let lamps = app.stage.lights.iter().filter(|(_, light)| !matches!(light, Light::Directional { .. }));
+        lamps.map(|(&id, _)| id).collect::<Vec<_>>().into_iter().try_for_each(|id| app.stage.remove_light(id))?;
+        for _ in 0..count {
+            let position = camera.position() + random.vector(-1.0, 1.0) * vec3(100.0, 10.0, 100.0) + Vec3::Y * 12.0;
+            app.stage.add_light(Light::Point { position: position.into(), intensity: [20.0; 3], range: f32::INFINITY })?;
+        }
+        app.stage.scene.prepare()?.submit([]);
+        let (timings, _) = still(app, camera, Quality::Medium, 9, None)?;
+        row!(report, lights = count, trace_ms = median(&timings, |timings| timings.trace));
+    }
+    Ok(())
+}
