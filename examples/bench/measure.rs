@@ -19,11 +19,16 @@ pub struct Time {
 }
 
 pub fn time(gpu: &Gpu, work: impl FnOnce() -> Result<()>) -> Result<Time> {
-    let (allocations, wall, cpu) = (ALLOCATOR.stats().allocations, Instant::now(), cpu_time::ThreadTime::now());
+    let (allocations, wall, cpu) =
+        (ALLOCATOR.stats().allocations, Instant::now(), cpu_time::ThreadTime::now());
     work()?;
     let (host, allocations) = (cpu.elapsed(), ALLOCATOR.stats().allocations - allocations);
     gpu.wait()?;
-    Ok(Time { host_ms: host.as_secs_f64() * 1e3, total_ms: wall.elapsed().as_secs_f64() * 1e3, allocations })
+    Ok(Time {
+        host_ms: host.as_secs_f64() * 1e3,
+        total_ms: wall.elapsed().as_secs_f64() * 1e3,
+        allocations,
+    })
 }
 
 /// Live bytes on Rust's heap, wgpu's included.
@@ -67,13 +72,19 @@ pub struct Rays {
 impl Rays {
     pub fn new(gpu: &Gpu, rays: &[Ray]) -> Self {
         let hits = vec![0u8; rays.len() * size_of::<Hit>()];
-        Self { rays: gpu.buffer(rays, BufferUsages::STORAGE), hits: gpu.buffer(&hits, BufferUsages::STORAGE | BufferUsages::COPY_SRC) }
+        Self {
+            rays: gpu.buffer(rays, BufferUsages::STORAGE),
+            hits: gpu.buffer(&hits, BufferUsages::STORAGE | BufferUsages::COPY_SRC),
+        }
     }
 
     /// Milliseconds for one cast, from the median of batches that hide the cost of a submission.
     pub fn time(&self, gpu: &Gpu, scene: &Scene, cast: Cast) -> Result<f64> {
-        let (caster, batch) = (RayCaster::new(scene, cast)?, if gpu.is_software() { 1 } else { 16 });
-        let times = (0..5).map(|_| Ok(time(gpu, || self.cast(gpu, scene, &caster, batch))?.total_ms / f64::from(batch)));
+        let (caster, batch) =
+            (RayCaster::new(scene, cast)?, if gpu.is_software() { 1 } else { 16 });
+        let times = (0..5).map(|_| {
+            Ok(time(gpu, || self.cast(gpu, scene, &caster, batch))?.total_ms / f64::from(batch))
+        });
         Ok(Samples::of(times.collect::<Result<Vec<_>>>()?).median())
     }
 
@@ -84,7 +95,9 @@ impl Rays {
 
     fn cast(&self, gpu: &Gpu, scene: &Scene, caster: &RayCaster, times: u32) -> Result<()> {
         let mut encoder = gpu.encoder();
-        (0..times).try_for_each(|_| caster.cast(&mut encoder, scene, self.rays.slice(..), self.hits.slice(..)))?;
+        (0..times).try_for_each(|_| {
+            caster.cast(&mut encoder, scene, self.rays.slice(..), self.hits.slice(..))
+        })?;
         gpu.queue.submit([encoder.finish()]);
         Ok(())
     }
@@ -102,21 +115,38 @@ impl Report {
     }
 
     pub fn print(&mut self, row: &[(&'static str, Value)]) {
-        let number = |value: &Value| value.as_f64().filter(|_| value.is_f64()).map(|number| format!("{number:.4}"));
+        let number = |value: &Value| {
+            value.as_f64().filter(|_| value.is_f64()).map(|number| format!("{number:.4}"))
+        };
         if self.is_json {
-            let fields = row.iter().map(|(name, value)| format!("{name:?}:{}", number(value).unwrap_or(value.to_string())));
+            let fields = row.iter().map(|(name, value)| {
+                format!("{name:?}:{}", number(value).unwrap_or(value.to_string()))
+            });
             return println!("{{{}}}", fields.collect::<Vec<_>>().join(","));
         }
         let line = |cells: Vec<String>| {
             let width = |at: usize| row[at].0.len().max(if row[at].1.is_string() { 18 } else { 9 });
-            println!("{}", cells.iter().enumerate().map(|(at, cell)| format!("{cell:>0$}", width(at) + 1)).collect::<String>());
+            println!(
+                "{}",
+                cells
+                    .iter()
+                    .enumerate()
+                    .map(|(at, cell)| format!("{cell:>0$}", width(at) + 1))
+                    .collect::<String>()
+            );
         };
         let columns: Vec<_> = row.iter().map(|&(name, _)| name).collect();
         if std::mem::replace(&mut self.columns, columns) != self.columns {
             println!();
             line(self.columns.iter().map(ToString::to_string).collect());
         }
-        line(row.iter().map(|(_, value)| number(value).or(value.as_str().map(Into::into)).unwrap_or(value.to_string())).collect());
+        line(
+            row.iter()
+                .map(|(_, value)| {
+                    number(value).or(value.as_str().map(Into::into)).unwrap_or(value.to_string())
+                })
+                .collect(),
+        );
     }
 }
 

@@ -19,10 +19,21 @@ pub fn run(gpu: &Gpu, report: &mut Report) -> anyhow::Result<()> {
 fn run_at(gpu: &Gpu, scale: usize, report: &mut Report) -> Result<()> {
     let mut print = |operation: &str, count: usize, time: crate::measure::Time| {
         let each = time.host_ms * 1e3 / count as f64;
-        row!(report, operation = operation, count = count, host_ms = time.host_ms, host_us_each = each, total_ms = time.total_ms);
+        row!(
+            report,
+            operation = operation,
+            count = count,
+            host_ms = time.host_ms,
+            host_us_each = each,
+            total_ms = time.total_ms
+        );
     };
     let mut made = None;
-    print("Scene::new", 1, time(gpu, || Ok(made = Some(Scene::new(&gpu.device, &gpu.queue, Default::default())?)))?);
+    print(
+        "Scene::new",
+        1,
+        time(gpu, || Ok(made = Some(Scene::new(&gpu.device, &gpu.queue, Default::default())?)))?,
+    );
     let scene = &mut made.expect("it was just made");
     print("Reflections::new", 1, time(gpu, || Ok(drop(Reflections::new(scene)?)))?);
     macro_rules! timed {
@@ -37,24 +48,44 @@ fn run_at(gpu: &Gpu, scale: usize, report: &mut Report) -> Result<()> {
             result.expect("the work has run")
         }};
     }
-    fn each<T>(count: usize, work: impl FnMut(usize) -> wgpu_rt_reflections::Result<T>) -> wgpu_rt_reflections::Result<Vec<T>> {
+    fn each<T>(
+        count: usize,
+        work: impl FnMut(usize) -> wgpu_rt_reflections::Result<T>,
+    ) -> wgpu_rt_reflections::Result<Vec<T>> {
         (0..count).map(work).collect()
     }
 
     let mut random = Random(scale as u64);
     let (many, some, few) = (20_000 * scale, 500 * scale, 100 * scale);
-    let mut scatter = || (0..many).map(|_| Mat4::from_translation(random.vector(-500.0, 500.0))).collect::<Vec<_>>();
+    let mut scatter = || {
+        (0..many).map(|_| Mat4::from_translation(random.vector(-500.0, 500.0))).collect::<Vec<_>>()
+    };
     let (here, there, ball) = (scatter(), scatter(), Shape::sphere(4));
 
     let (size, pixels) = ([1024, 512 * scale as u32], 1024 * 512 * scale);
     let (bytes, floats) = (vec![99; 4 * pixels], vec![[0.5; 3]; pixels]);
-    timed!("add_texture, px", pixels, scene.add_texture(TextureData { size, pixels: &bytes, srgb: true }));
-    timed!("set_environment, px", pixels, scene.set_environment(Environment::Equirectangular { size, pixels: &floats }));
+    timed!(
+        "add_texture, px",
+        pixels,
+        scene.add_texture(TextureData { size, pixels: &bytes, srgb: true })
+    );
+    timed!(
+        "set_environment, px",
+        pixels,
+        scene.set_environment(Environment::Equirectangular { size, pixels: &floats })
+    );
     let view = gpu.target([4, 4], wgpu::TextureFormat::Rgba8Unorm, 1);
     let textures = timed!("add_texture_view", few, each(few, |_| scene.add_texture_view(&view)));
-    let mapped = |at: usize| Material { base_color_map: Some(textures[at % few].into()), ..Default::default() };
+    let mapped = |at: usize| Material {
+        base_color_map: Some(textures[at % few].into()),
+        ..Default::default()
+    };
     let materials = timed!("add_material", some, each(some, |at| scene.add_material(mapped(at))));
-    let light = |model: Mat4| Light::Point { position: model.w_axis.truncate().into(), intensity: [1.0; 3], range: 9.0 };
+    let light = |model: Mat4| Light::Point {
+        position: model.w_axis.truncate().into(),
+        intensity: [1.0; 3],
+        range: 9.0,
+    };
     let lights = timed!("add_light", some, each(some, |at| scene.add_light(light(here[at]))));
     timed!("replace_light", 1, scene.replace_light(lights[0], light(there[0])));
     let meshes = timed!("add_mesh", some, each(some, |_| scene.add_mesh(ball.data())));
@@ -62,16 +93,36 @@ fn run_at(gpu: &Gpu, scale: usize, report: &mut Report) -> Result<()> {
     let draw = |at: usize| DrawObject::new(meshes[at % some], materials[at % some], here[at]);
     let objects = timed!("add_object", many, each(many, |at| scene.add_object(draw(at))));
     timed!("set_transform", many, each(many, |at| scene.set_transform(objects[at], there[at])));
-    timed!("set_material", many, each(many, |at| scene.set_material(objects[at], materials[(at + 1) % some])));
+    timed!(
+        "set_material",
+        many,
+        each(many, |at| scene.set_material(objects[at], materials[(at + 1) % some]))
+    );
     timed!("set_mesh", many, each(many, |at| scene.set_mesh(objects[at], meshes[(at + 1) % some])));
-    timed!("replace_material", some, each(some, |at| scene.replace_material(materials[at], mapped(at + 1))));
+    timed!(
+        "replace_material",
+        some,
+        each(some, |at| scene.replace_material(materials[at], mapped(at + 1)))
+    );
     timed!("replace_mesh", some, each(some, |at| scene.replace_mesh(meshes[at], ball.data())));
     timed!("deform_mesh", few, each(few, |at| scene.deform_mesh(meshes[at], ball.data())));
     timed!("set_origin", many, scene.set_origin([1e3, 0.0, 0.0]));
-    timed!("set_visibility", many / 2, each(many / 2, |at| scene.set_visibility(objects[2 * at], Visibility::Hidden)));
+    timed!(
+        "set_visibility",
+        many / 2,
+        each(many / 2, |at| scene.set_visibility(objects[2 * at], Visibility::Hidden))
+    );
     timed!("remove", many, each(many, |at| scene.remove(objects[at])));
 
-    let cluster = timed!("add_cluster", many, scene.add_cluster(InstancedCluster::new(meshes[some - 1], materials[0], here.iter().copied())));
+    let cluster = timed!(
+        "add_cluster",
+        many,
+        scene.add_cluster(InstancedCluster::new(
+            meshes[some - 1],
+            materials[0],
+            here.iter().copied()
+        ))
+    );
     timed!("move_instances", many, scene.move_instances(cluster, 0, &there));
     timed!("remove_instances", many / 2, scene.remove_instances(cluster, (0..many).step_by(2)));
     timed!("add_instances", many / 2, scene.add_instances(cluster, &here[..many / 2]));
@@ -83,9 +134,19 @@ fn run_at(gpu: &Gpu, scale: usize, report: &mut Report) -> Result<()> {
     scene.sync(&[])?;
 
     let swell = [MorphTarget { positions: (&ball.normals).into(), ..Default::default() }];
-    let skin = scene.add_skin(meshes[some - 1], SkinData { morph_targets: &swell, ..Default::default() })?;
-    let posed = timed!("add_skinned", few, each(few, |at| scene.add_skinned(SkinnedDrawObject::new(skin, materials[0], here[at]))));
-    timed!("set_pose", few, each(few, |at| scene.set_pose(posed[at], Pose { morph_weights: &[0.5], ..Default::default() })));
+    let skin = scene
+        .add_skin(meshes[some - 1], SkinData { morph_targets: &swell, ..Default::default() })?;
+    let posed = timed!(
+        "add_skinned",
+        few,
+        each(few, |at| scene.add_skinned(SkinnedDrawObject::new(skin, materials[0], here[at])))
+    );
+    timed!(
+        "set_pose",
+        few,
+        each(few, |at| scene
+            .set_pose(posed[at], Pose { morph_weights: &[0.5], ..Default::default() }))
+    );
     timed!("set_viewer", 1, scene.set_viewer(Vec3::ONE));
     timed!("remove_mesh", some, each(some, |at| scene.remove_mesh(meshes[at])));
     Ok(())

@@ -6,7 +6,9 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use glam::{Vec3, vec3};
 use image::Rgba32FImage;
-use wgpu_rt_reflections::{Cast, Hooks, Light, Quality, Ray, Reflections, Roughness, Settings, Timings, View, ViewInputs};
+use wgpu_rt_reflections::{
+    Cast, Hooks, Light, Quality, Ray, Reflections, Roughness, Settings, Timings, View, ViewInputs,
+};
 
 use crate::{
     host::{
@@ -39,7 +41,8 @@ pub struct Arguments {
 
 pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> {
     let mut viewer = viewer::Arguments::parse_from(["viewer", "file", "--floor", "--frame-model"]);
-    viewer.options.size = arguments.size.or(Some(if gpu.is_software() { [320, 180] } else { [1920, 1080] }));
+    viewer.options.size =
+        arguments.size.or(Some(if gpu.is_software() { [320, 180] } else { [1920, 1080] }));
 
     let mut app = App::new(gpu, &viewer.options, |stage| Valley::new(stage, arguments.seed))?;
     let camera = time_qualities(&mut app, "streaming_chunks", report)?;
@@ -70,7 +73,8 @@ fn time_qualities(app: &mut App<impl World>, scene: &str, report: &mut Report) -
             app.gpu.wait()?;
             timings.push(app.renderer.view.timings().context("this adapter has no timestamps")?);
         }
-        let output = app.gpu.read_radiance(app.renderer.view.output().context("nothing was rendered")?)?;
+        let output =
+            app.gpu.read_radiance(app.renderer.view.output().context("nothing was rendered")?)?;
         let pixels = f64::from(output.width() * output.height());
         // Both are timed on the last frame, whose rays are the ones listed.
         let (rays, bare_ms) = bare_traversal(app, &camera, quality)?;
@@ -94,11 +98,22 @@ fn time_qualities(app: &mut App<impl World>, scene: &str, report: &mut Report) -
 }
 
 /// Renders the host's last frame again and again into a new view.
-fn still(app: &App<impl World>, camera: &Camera, quality: Quality, frames: u32, roughness: Option<f32>) -> Result<(Vec<Timings>, Rgba32FImage)> {
+fn still(
+    app: &App<impl World>,
+    camera: &Camera,
+    quality: Quality,
+    frames: u32,
+    roughness: Option<f32>,
+) -> Result<(Vec<Timings>, Rgba32FImage)> {
     let App { gpu, renderer, stage, .. } = app;
-    let mut inputs = ViewInputs { hook_bindings: Some(&renderer.frame_group), camera_cut: false, ..renderer.targets.inputs(camera) };
+    let mut inputs = ViewInputs {
+        hook_bindings: Some(&renderer.frame_group),
+        camera_cut: false,
+        ..renderer.targets.inputs(camera)
+    };
     inputs.roughness = roughness.map_or(inputs.roughness, Roughness::Constant);
-    let (mut view, mut timings) = (View::new(Settings { quality, timed: true, ..Default::default() }), Vec::new());
+    let (mut view, mut timings) =
+        (View::new(Settings { quality, timed: true, ..Default::default() }), Vec::new());
     for _ in 0..frames {
         let mut encoder = gpu.encoder();
         renderer.reflections.render(&mut encoder, &stage.scene, &mut view, &inputs)?;
@@ -111,24 +126,51 @@ fn still(app: &App<impl World>, camera: &Camera, quality: Quality, frames: u32, 
 
 /// Lists a frame's rays through hooks, and traces them with no shading. Returns how many
 /// reflection rays there were, and the time of those and of the sun's shadow rays.
-fn bare_traversal(app: &App<impl World>, camera: &Camera, quality: Quality) -> Result<(usize, f64)> {
+fn bare_traversal(
+    app: &App<impl World>,
+    camera: &Camera,
+    quality: Quality,
+) -> Result<(usize, f64)> {
     let App { gpu, renderer, stage, .. } = app;
     let ty = wgpu::BufferBindingType::Storage { read_only: false };
-    let layout = gpu.layout(stage.scene.shader_stages(), &[wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None }]);
+    let layout = gpu.layout(
+        stage.scene.shader_stages(),
+        &[wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None }],
+    );
     let [width, height] = renderer.targets.size();
     let empty = vec![0u8; (1 + 4 * (width * height) as usize) * size_of::<Ray>()];
     let lists = gpu.buffer(&empty, wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC);
-    let hooks = Hooks { wgsl: include_str!("record.wgsl"), layout: Some(&layout), shade: Some("list_hit"), miss: Some("list_miss"), ..Default::default() };
-    let inputs = ViewInputs { hook_bindings: Some(&gpu.group(&layout, [lists.as_entire_binding()])), ..renderer.targets.inputs(camera) };
-    let (mut encoder, mut view) = (gpu.encoder(), View::new(Settings { quality, ..Default::default() }));
-    Reflections::with_hooks(&stage.scene, &hooks)?.render(&mut encoder, &stage.scene, &mut view, &inputs)?;
+    let hooks = Hooks {
+        wgsl: include_str!("record.wgsl"),
+        layout: Some(&layout),
+        shade: Some("list_hit"),
+        miss: Some("list_miss"),
+        ..Default::default()
+    };
+    let inputs = ViewInputs {
+        hook_bindings: Some(&gpu.group(&layout, [lists.as_entire_binding()])),
+        ..renderer.targets.inputs(camera)
+    };
+    let (mut encoder, mut view) =
+        (gpu.encoder(), View::new(Settings { quality, ..Default::default() }));
+    Reflections::with_hooks(&stage.scene, &hooks)?.render(
+        &mut encoder,
+        &stage.scene,
+        &mut view,
+        &inputs,
+    )?;
     gpu.queue.submit([encoder.finish()]);
 
     let listed = gpu.read_buffer::<Ray>(&lists)?;
     let lengths: [u32; 8] = bytemuck::cast(listed[0]);
     let mut time = 0.0;
-    for (which, cast) in [Cast::Closest, Cast::Shadow].into_iter().enumerate().filter(|&(which, _)| lengths[which] > 0) {
-        let rays: Vec<_> = listed[1 + which..].iter().copied().step_by(2).take(lengths[which] as usize).collect();
+    for (which, cast) in [Cast::Closest, Cast::Shadow]
+        .into_iter()
+        .enumerate()
+        .filter(|&(which, _)| lengths[which] > 0)
+    {
+        let rays: Vec<_> =
+            listed[1 + which..].iter().copied().step_by(2).take(lengths[which] as usize).collect();
         time += Rays::new(gpu, &rays).time(gpu, &stage.scene, cast)?;
     }
     Ok((lengths[0] as usize, time))
@@ -138,12 +180,29 @@ fn bare_traversal(app: &App<impl World>, camera: &Camera, quality: Quality) -> R
 fn against_plain(app: &App<impl World>, camera: &Camera, report: &mut Report) -> Result<()> {
     for roughness in [0.15, 0.35] {
         let (_, truth) = still(app, camera, Quality::Reference, 512, Some(roughness))?;
-        for (method, quality) in [("plain", Quality::Reference), ("low", Quality::Low), ("medium", Quality::Medium), ("high", Quality::High)] {
+        for (method, quality) in [
+            ("plain", Quality::Reference),
+            ("low", Quality::Low),
+            ("medium", Quality::Medium),
+            ("high", Quality::High),
+        ] {
             let (timings, image) = still(app, camera, quality, FRAMES, Some(roughness))?;
-            let channels = || truth.pixels().zip(image.pixels()).flat_map(|(truth, found)| [0, 1, 2].map(|at| (truth[at], found[at])));
-            let difference: f64 = channels().map(|(truth, found)| f64::from((truth - found).abs())).sum();
+            let channels = || {
+                truth
+                    .pixels()
+                    .zip(image.pixels())
+                    .flat_map(|(truth, found)| [0, 1, 2].map(|at| (truth[at], found[at])))
+            };
+            let difference: f64 =
+                channels().map(|(truth, found)| f64::from((truth - found).abs())).sum();
             let error = difference / channels().map(|(truth, _)| f64::from(truth)).sum::<f64>();
-            row!(report, roughness = roughness, method = method, total_ms = median(&timings, Timings::total), error_at_frame_32 = error);
+            row!(
+                report,
+                roughness = roughness,
+                method = method,
+                total_ms = median(&timings, Timings::total),
+                error_at_frame_32 = error
+            );
         }
     }
     Ok(())
@@ -153,11 +212,25 @@ fn against_plain(app: &App<impl World>, camera: &Camera, report: &mut Report) ->
 fn many_lights(app: &mut App<impl World>, camera: &Camera, report: &mut Report) -> Result<()> {
     let mut random = Random(1);
     for count in [10, 1000] {
-        let lamps = app.stage.lights.iter().filter(|(_, light)| !matches!(light, Light::Directional { .. }));
-        lamps.map(|(&id, _)| id).collect::<Vec<_>>().into_iter().try_for_each(|id| app.stage.remove_light(id))?;
+        let lamps = app
+            .stage
+            .lights
+            .iter()
+            .filter(|(_, light)| !matches!(light, Light::Directional { .. }));
+        lamps
+            .map(|(&id, _)| id)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .try_for_each(|id| app.stage.remove_light(id))?;
         for _ in 0..count {
-            let position = camera.position() + random.vector(-1.0, 1.0) * vec3(100.0, 10.0, 100.0) + Vec3::Y * 12.0;
-            app.stage.add_light(Light::Point { position: position.into(), intensity: [20.0; 3], range: f32::INFINITY })?;
+            let position = camera.position()
+                + random.vector(-1.0, 1.0) * vec3(100.0, 10.0, 100.0)
+                + Vec3::Y * 12.0;
+            app.stage.add_light(Light::Point {
+                position: position.into(),
+                intensity: [20.0; 3],
+                range: f32::INFINITY,
+            })?;
         }
         app.stage.scene.prepare()?.submit([]);
         let (timings, _) = still(app, camera, Quality::Medium, 9, None)?;

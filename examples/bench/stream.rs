@@ -37,14 +37,19 @@ pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> 
     let both = [Budget::default().build_triangles, u64::MAX];
     let defaults = &both[..if arguments.soak { 1 } else { 2 }];
     let budgets = if arguments.budgets.is_empty() { defaults } else { &arguments.budgets };
-    budgets.iter().try_for_each(|&build_triangles| fly(gpu, arguments, Budget { build_triangles, ..Default::default() }, report))
+    budgets.iter().try_for_each(|&build_triangles| {
+        fly(gpu, arguments, Budget { build_triangles, ..Default::default() }, report)
+    })
 }
 
 fn fly(gpu: &Gpu, arguments: &Arguments, budget: Budget, report: &mut Report) -> Result<()> {
     let memory_cap = arguments.memory_cap.map(|mebibytes| u64::from(mebibytes) << 20);
     let mut stage = Stage::new(gpu, SceneDescriptor { budget, memory_cap, ..Default::default() })?;
     let mut valley = Valley::new(&mut stage, arguments.seed)?;
-    let mut renderer = arguments.soak.then(|| Renderer::new(gpu, &stage, [320, 180], Default::default())).transpose()?;
+    let mut renderer = arguments
+        .soak
+        .then(|| Renderer::new(gpu, &stage, [320, 180], Default::default()))
+        .transpose()?;
     let mut times = Vec::with_capacity(arguments.frames as usize);
     let (mut peak_bytes, mut incomplete, mut longest_wait) = (0, 0, 0);
     for frame in 0..arguments.frames {
@@ -71,7 +76,8 @@ fn fly(gpu: &Gpu, arguments: &Arguments, budget: Budget, report: &mut Report) ->
                 report,
                 frame = frame + 1,
                 heap_mib = mebibytes(heap_bytes() as u64),
-                gpu_allocated_mib = allocated.as_ref().map(|report| mebibytes(report.total_allocated_bytes)),
+                gpu_allocated_mib =
+                    allocated.as_ref().map(|report| mebibytes(report.total_allocated_bytes)),
                 gpu_reserved_mib = allocated.map(|report| mebibytes(report.total_reserved_bytes)),
                 accel_mib = mebibytes(stage.scene.stats().memory.total()),
             );
@@ -81,7 +87,11 @@ fn fly(gpu: &Gpu, arguments: &Arguments, budget: Budget, report: &mut Report) ->
     let totals = stage.scene.stats().totals;
     row!(
         report,
-        budget = if budget == Budget::UNLIMITED { "none".into() } else { budget.build_triangles.to_string() },
+        budget = if budget == Budget::UNLIMITED {
+            "none".into()
+        } else {
+            budget.build_triangles.to_string()
+        },
         host_ms = Samples::of(times.iter().map(|time| time.host_ms)).median(),
         median_ms = total.median(),
         p99_ms = total.quantile(0.99),

@@ -24,7 +24,12 @@ pub struct Camera {
 impl Camera {
     pub fn looking(eye: Vec3, target: Vec3, vertical_fov: f32, focus: (Vec3, f32)) -> Self {
         let lens = Lens::Perspective { vertical_fov, near: eye.distance(target) / 200.0 };
-        Self { view_from_world: view::look_at_mat4(eye, target, Vec3::Y), lens, focus, has_cut: false }
+        Self {
+            view_from_world: view::look_at_mat4(eye, target, Vec3::Y),
+            lens,
+            focus,
+            has_cut: false,
+        }
     }
 
     pub fn position(&self) -> Vec3 {
@@ -34,8 +39,12 @@ impl Camera {
     pub fn clip_from_view(&self, [width, height]: [u32; 2]) -> Mat4 {
         let aspect = width as f32 / height as f32;
         match self.lens {
-            Lens::Perspective { vertical_fov, near } => directx::perspective_infinite_reverse(vertical_fov, aspect, near),
-            Lens::Orthographic { half_height: y, near, far } => directx::orthographic(-y * aspect, y * aspect, -y, y, far, near),
+            Lens::Perspective { vertical_fov, near } => {
+                directx::perspective_infinite_reverse(vertical_fov, aspect, near)
+            }
+            Lens::Orthographic { half_height: y, near, far } => {
+                directx::orthographic(-y * aspect, y * aspect, -y, y, far, near)
+            }
         }
     }
 

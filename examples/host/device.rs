@@ -22,21 +22,27 @@ impl Gpu {
 
     /// Opens the best adapter that can trace rays, as if it lacked `features`.
     pub fn without(features: wgpu::Features) -> Result<Self> {
-        let instance = wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        let instance =
+            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
         let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
         adapters.sort_by_key(|adapter| {
             let kind = adapter.get_info().device_type;
-            (Requirements::of(adapter).is_err(), kind == wgpu::DeviceType::Cpu, kind != wgpu::DeviceType::DiscreteGpu)
+            (
+                Requirements::of(adapter).is_err(),
+                kind == wgpu::DeviceType::Cpu,
+                kind != wgpu::DeviceType::DiscreteGpu,
+            )
         });
         let adapter = adapters.into_iter().next().ok_or_else(|| anyhow!(ADVICE))?;
         let needs = Requirements::of(&adapter).context(ADVICE)?;
-        let (device, queue) = pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
-            required_features: needs.features - features,
-            required_limits: needs.limits,
-            // SAFETY: we accept that wgpu's ray tracing is experimental.
-            experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
-            ..Default::default()
-        }))?;
+        let (device, queue) =
+            pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
+                required_features: needs.features - features,
+                required_limits: needs.limits,
+                // SAFETY: we accept that wgpu's ray tracing is experimental.
+                experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
+                ..Default::default()
+            }))?;
         Ok(Self { instance, adapter, device, queue })
     }
 
@@ -53,14 +59,27 @@ impl Gpu {
         Ok(())
     }
 
-    pub fn buffer(&self, contents: &[impl bytemuck::Pod], usage: wgpu::BufferUsages) -> wgpu::Buffer {
+    pub fn buffer(
+        &self,
+        contents: &[impl bytemuck::Pod],
+        usage: wgpu::BufferUsages,
+    ) -> wgpu::Buffer {
         use wgpu::util::{BufferInitDescriptor, DeviceExt};
         let contents = bytemuck::cast_slice(contents);
-        self.device.create_buffer_init(&BufferInitDescriptor { label: Some("host"), contents, usage })
+        self.device.create_buffer_init(&BufferInitDescriptor {
+            label: Some("host"),
+            contents,
+            usage,
+        })
     }
 
     /// A texture to draw into, sample and read back.
-    pub fn target(&self, [width, height]: [u32; 2], format: wgpu::TextureFormat, sample_count: u32) -> wgpu::TextureView {
+    pub fn target(
+        &self,
+        [width, height]: [u32; 2],
+        format: wgpu::TextureFormat,
+        sample_count: u32,
+    ) -> wgpu::TextureView {
         use wgpu::TextureUsages as Usages;
         let texture = self.device.create_texture(&wgpu::TextureDescriptor {
             label: Some("host target"),
@@ -69,38 +88,86 @@ impl Gpu {
             sample_count,
             dimension: wgpu::TextureDimension::D2,
             format,
-            usage: Usages::RENDER_ATTACHMENT | Usages::TEXTURE_BINDING | Usages::COPY_SRC | Usages::COPY_DST,
+            usage: Usages::RENDER_ATTACHMENT
+                | Usages::TEXTURE_BINDING
+                | Usages::COPY_SRC
+                | Usages::COPY_DST,
             view_formats: &[],
             texture_binding_view_dimension: None,
         });
         texture.create_view(&Default::default())
     }
 
-    pub fn layout(&self, visibility: wgpu::ShaderStages, types: &[wgpu::BindingType]) -> wgpu::BindGroupLayout {
-        let entry = |(binding, &ty)| wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None };
+    pub fn layout(
+        &self,
+        visibility: wgpu::ShaderStages,
+        types: &[wgpu::BindingType],
+    ) -> wgpu::BindGroupLayout {
+        let entry =
+            |(binding, &ty)| wgpu::BindGroupLayoutEntry { binding, visibility, ty, count: None };
         let entries: Vec<_> = (0..).zip(types).map(entry).collect();
-        self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
+        self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+            label: None,
+            entries: &entries,
+        })
     }
 
-    pub fn group<'a>(&self, layout: &wgpu::BindGroupLayout, resources: impl IntoIterator<Item = wgpu::BindingResource<'a>>) -> wgpu::BindGroup {
-        let entries: Vec<_> = (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
-        self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+    pub fn group<'a>(
+        &self,
+        layout: &wgpu::BindGroupLayout,
+        resources: impl IntoIterator<Item = wgpu::BindingResource<'a>>,
+    ) -> wgpu::BindGroup {
+        let entries: Vec<_> = (0..)
+            .zip(resources)
+            .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
+            .collect();
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout,
+            entries: &entries,
+        })
     }
 
     pub fn shader(&self, source: &str) -> wgpu::ShaderModule {
         let source = wgpu::ShaderSource::Wgsl(source.into());
-        self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("host"), source })
+        self.device
+            .create_shader_module(wgpu::ShaderModuleDescriptor { label: Some("host"), source })
     }
 
     pub fn pipeline(&self, pipeline: Pipeline) -> wgpu::RenderPipeline {
-        let Pipeline { module, entry_points: [vertex, fragment], groups, buffers, targets, depth, primitive, samples } = pipeline;
-        let layout = wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: groups, immediate_size: 0 };
+        let Pipeline {
+            module,
+            entry_points: [vertex, fragment],
+            groups,
+            buffers,
+            targets,
+            depth,
+            primitive,
+            samples,
+        } = pipeline;
+        let layout = wgpu::PipelineLayoutDescriptor {
+            label: None,
+            bind_group_layouts: groups,
+            immediate_size: 0,
+        };
         let targets: Vec<_> = targets.iter().cloned().map(Some).collect();
         self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
             label: Some(fragment),
-            layout: (!groups.is_empty()).then(|| self.device.create_pipeline_layout(&layout)).as_ref(),
-            vertex: wgpu::VertexState { module, entry_point: Some(vertex), compilation_options: Default::default(), buffers },
-            fragment: Some(wgpu::FragmentState { module, entry_point: Some(fragment), compilation_options: Default::default(), targets: &targets }),
+            layout: (!groups.is_empty())
+                .then(|| self.device.create_pipeline_layout(&layout))
+                .as_ref(),
+            vertex: wgpu::VertexState {
+                module,
+                entry_point: Some(vertex),
+                compilation_options: Default::default(),
+                buffers,
+            },
+            fragment: Some(wgpu::FragmentState {
+                module,
+                entry_point: Some(fragment),
+                compilation_options: Default::default(),
+                targets: &targets,
+            }),
             primitive,
             depth_stencil: depth.map(|(format, compare, writes)| wgpu::DepthStencilState {
                 format,
@@ -116,13 +183,24 @@ impl Gpu {
     }
 
     /// Waits for the bytes that `copy` puts into a buffer of `size`.
-    pub fn read(&self, size: u64, copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer)) -> Result<Vec<u8>> {
+    pub fn read(
+        &self,
+        size: u64,
+        copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
+    ) -> Result<Vec<u8>> {
         let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
-        let buffer = self.device.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
+        let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size,
+            usage,
+            mapped_at_creation: false,
+        });
         let mut encoder = self.encoder();
         copy(&mut encoder, &buffer);
         let (sender, mapped) = std::sync::mpsc::channel();
-        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |result| _ = sender.send(result));
+        encoder.map_buffer_on_submit(&buffer, wgpu::MapMode::Read, .., move |result| {
+            _ = sender.send(result)
+        });
         self.queue.submit([encoder.finish()]);
         self.wait()?;
         mapped.recv()??;
@@ -130,19 +208,29 @@ impl Gpu {
     }
 
     pub fn read_buffer<T: bytemuck::Pod>(&self, from: &wgpu::Buffer) -> Result<Vec<T>> {
-        let bytes = self.read(from.size(), |encoder, to| encoder.copy_buffer_to_buffer(from, 0, to, 0, None))?;
+        let bytes = self
+            .read(from.size(), |encoder, to| encoder.copy_buffer_to_buffer(from, 0, to, 0, None))?;
         Ok(bytemuck::pod_collect_to_vec(&bytes))
     }
 
     /// The texels of a colour texture, tightly packed.
     pub fn read_texture(&self, view: &wgpu::TextureView) -> Result<Vec<u8>> {
         let texture = view.texture();
-        let row = texture.width() * texture.format().block_copy_size(None).context("not a colour texture")?;
+        let row = texture.width()
+            * texture.format().block_copy_size(None).context("not a colour texture")?;
         let padded = row.next_multiple_of(wgpu::COPY_BYTES_PER_ROW_ALIGNMENT);
-        let bytes = self.read(u64::from(padded) * u64::from(texture.height()), |encoder, buffer| {
-            let layout = wgpu::TexelCopyBufferLayout { bytes_per_row: Some(padded), ..Default::default() };
-            encoder.copy_texture_to_buffer(texture.as_image_copy(), wgpu::TexelCopyBufferInfo { buffer, layout }, texture.size());
-        })?;
+        let bytes =
+            self.read(u64::from(padded) * u64::from(texture.height()), |encoder, buffer| {
+                let layout = wgpu::TexelCopyBufferLayout {
+                    bytes_per_row: Some(padded),
+                    ..Default::default()
+                };
+                encoder.copy_texture_to_buffer(
+                    texture.as_image_copy(),
+                    wgpu::TexelCopyBufferInfo { buffer, layout },
+                    texture.size(),
+                );
+            })?;
         Ok(bytes.chunks(padded as usize).flat_map(|line| &line[..row as usize]).copied().collect())
     }
 
@@ -150,14 +238,21 @@ impl Gpu {
     pub fn read_radiance(&self, view: &wgpu::TextureView) -> Result<image::Rgba32FImage> {
         let halves: Vec<half::f16> = bytemuck::pod_collect_to_vec(&self.read_texture(view)?);
         let (size, floats) = (view.texture().size(), halves.into_iter().map(f32::from).collect());
-        image::Rgba32FImage::from_raw(size.width, size.height, floats).context("not an Rgba16Float texture")
+        image::Rgba32FImage::from_raw(size.width, size.height, floats)
+            .context("not an Rgba16Float texture")
     }
 
     /// Saves an 8-bit RGBA texture.
     pub fn save_png(&self, view: &wgpu::TextureView, path: &Path) -> Result<()> {
         let size = view.texture().size();
-        image::save_buffer(path, &self.read_texture(view)?, size.width, size.height, image::ColorType::Rgba8)
-            .with_context(|| format!("cannot write {}", path.display()))
+        image::save_buffer(
+            path,
+            &self.read_texture(view)?,
+            size.width,
+            size.height,
+            image::ColorType::Rgba8,
+        )
+        .with_context(|| format!("cannot write {}", path.display()))
     }
 }
 
@@ -177,16 +272,36 @@ pub struct Pipeline<'a> {
 }
 
 impl<'a> Pipeline<'a> {
-    pub fn new(module: &'a wgpu::ShaderModule, entry_points: [&'a str; 2], targets: &'a [wgpu::ColorTargetState]) -> Self {
-        Self { module, entry_points, groups: &[], buffers: &[], targets, depth: None, primitive: Default::default(), samples: 1 }
+    pub fn new(
+        module: &'a wgpu::ShaderModule,
+        entry_points: [&'a str; 2],
+        targets: &'a [wgpu::ColorTargetState],
+    ) -> Self {
+        Self {
+            module,
+            entry_points,
+            groups: &[],
+            buffers: &[],
+            targets,
+            depth: None,
+            primitive: Default::default(),
+            samples: 1,
+        }
     }
 }
 
-pub const UNIFORM: wgpu::BindingType =
-    wgpu::BindingType::Buffer { ty: wgpu::BufferBindingType::Uniform, has_dynamic_offset: false, min_binding_size: None };
+pub const UNIFORM: wgpu::BindingType = wgpu::BindingType::Buffer {
+    ty: wgpu::BufferBindingType::Uniform,
+    has_dynamic_offset: false,
+    min_binding_size: None,
+};
 
 pub const fn texture_binding(sample_type: wgpu::TextureSampleType) -> wgpu::BindingType {
-    wgpu::BindingType::Texture { sample_type, view_dimension: wgpu::TextureViewDimension::D2, multisampled: false }
+    wgpu::BindingType::Texture {
+        sample_type,
+        view_dimension: wgpu::TextureViewDimension::D2,
+        multisampled: false,
+    }
 }
 
 /// Begins a pass that clears colour to zero and depth to `clear`, or with `None` keeps both.
@@ -198,11 +313,25 @@ pub fn begin_pass<'a>(
 ) -> wgpu::RenderPass<'a> {
     let store = wgpu::StoreOp::Store;
     let load = clear.map_or(wgpu::LoadOp::Load, |_| wgpu::LoadOp::Clear(wgpu::Color::TRANSPARENT));
-    let attach = |&view| Some(wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops: wgpu::Operations { load, store } });
-    let depth_ops = Some(wgpu::Operations { load: clear.map_or(wgpu::LoadOp::Load, wgpu::LoadOp::Clear), store });
+    let attach = |&view| {
+        Some(wgpu::RenderPassColorAttachment {
+            view,
+            depth_slice: None,
+            resolve_target: None,
+            ops: wgpu::Operations { load, store },
+        })
+    };
+    let depth_ops = Some(wgpu::Operations {
+        load: clear.map_or(wgpu::LoadOp::Load, wgpu::LoadOp::Clear),
+        store,
+    });
     encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
         color_attachments: &colors.iter().map(attach).collect::<Vec<_>>(),
-        depth_stencil_attachment: depth.map(|view| wgpu::RenderPassDepthStencilAttachment { view, depth_ops, stencil_ops: None }),
+        depth_stencil_attachment: depth.map(|view| wgpu::RenderPassDepthStencilAttachment {
+            view,
+            depth_ops,
+            stencil_ops: None,
+        }),
         ..Default::default()
     })
 }

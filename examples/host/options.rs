@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{ArgAction, builder::BoolishValueParser};
-use wgpu_rt_reflections::{Builder, DebugView, Quality, RtDynamicMode, SceneDescriptor, Settings, Tracer};
+use wgpu_rt_reflections::{
+    Builder, DebugView, Quality, RtDynamicMode, SceneDescriptor, Settings, Tracer,
+};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Options {
@@ -50,7 +52,9 @@ pub struct Options {
 
 pub fn parse_size(text: &str) -> Result<[u32; 2], &'static str> {
     let side = |side: &str| side.trim().parse().ok().filter(|&side| side > 0);
-    let size = text.split_once(['x', 'X', '×']).and_then(|(width, height)| Some([side(width)?, side(height)?]));
+    let size = text
+        .split_once(['x', 'X', '×'])
+        .and_then(|(width, height)| Some([side(width)?, side(height)?]));
     size.ok_or("expected a width and a height, such as 1920x1080")
 }
 
@@ -64,10 +68,22 @@ fn parse_output(text: &str) -> Result<PathBuf, &'static str> {
 impl Options {
     pub fn scene(&self) -> SceneDescriptor {
         let memory_cap = self.memory_cap.map(|mebibytes| u64::from(mebibytes) << 20);
-        SceneDescriptor { mode: self.rt_dynamic, tracer: self.tracer, builder: self.builder, memory_cap, ..Default::default() }
+        SceneDescriptor {
+            mode: self.rt_dynamic,
+            tracer: self.tracer,
+            builder: self.builder,
+            memory_cap,
+            ..Default::default()
+        }
     }
 
     pub fn settings(&self) -> Settings {
-        Settings { quality: self.quality, bounces: self.bounces, debug: self.debug, timed: true, ..Default::default() }
+        Settings {
+            quality: self.quality,
+            bounces: self.bounces,
+            debug: self.debug,
+            timed: true,
+            ..Default::default()
+        }
     }
 }

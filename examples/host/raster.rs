@@ -5,7 +5,9 @@ use std::{collections::HashMap, ops::Range};
 use anyhow::Result;
 use glam::{Mat4, Vec4};
 use wgpu::{BindingResource, BlendFactor, CompareFunction, TextureFormat};
-use wgpu_rt_reflections::{AlphaMode, Map, Material, MaterialId, POOL_VERTEX_LAYOUT, RasterDraw, Scene, Wrap, plan::Model};
+use wgpu_rt_reflections::{
+    AlphaMode, Map, Material, MaterialId, POOL_VERTEX_LAYOUT, RasterDraw, Scene, Wrap, plan::Model,
+};
 
 use super::{
     device::{Gpu, Pipeline, UNIFORM, texture_binding},
@@ -59,22 +61,32 @@ impl Visible {
             };
             let is_in_view = |model: &&Mat4| {
                 bounds.is_none_or(|&(centre, radius)| {
-                    let scale = [model.x_axis, model.y_axis, model.z_axis].map(Vec4::length).into_iter().fold(0.0, f32::max);
-                    planes.iter().all(|plane| plane.dot(**model * centre.extend(1.0)) > -radius * scale)
+                    let scale = [model.x_axis, model.y_axis, model.z_axis]
+                        .map(Vec4::length)
+                        .into_iter()
+                        .fold(0.0, f32::max);
+                    planes
+                        .iter()
+                        .all(|plane| plane.dot(**model * centre.extend(1.0)) > -radius * scale)
                 })
             };
             let material = &stage.materials[&drawn.material];
             for is_mirrored in [false, true] {
                 let first = models.len() as u32;
                 let chosen = drawn.transforms.iter().filter(is_in_view);
-                models.extend(chosen.filter(|model| (model.determinant() < 0.0) == is_mirrored).map(|&model| Model::new(model)));
+                models.extend(
+                    chosen
+                        .filter(|model| (model.determinant() < 0.0) == is_mirrored)
+                        .map(|&model| Model::new(model)),
+                );
                 if let Some(model) = models.get(first as usize) {
                     batches.push(Batch {
                         draw: draw.clone(),
                         material: drawn.material,
                         instances: first..models.len() as u32,
                         sides: Sides { is_double: material.double_sided, is_mirrored },
-                        is_translucent: material.alpha == AlphaMode::Blend || material.transmission > 0.0,
+                        is_translucent: material.alpha == AlphaMode::Blend
+                            || material.transmission > 0.0,
                         distance: (row(3) - row(2)).dot(model.matrix().0.w_axis),
                     });
                 }
@@ -98,16 +110,34 @@ pub struct Raster {
 impl Raster {
     pub fn new(gpu: &Gpu, scene: &Scene) -> Self {
         use wgpu::{BindingType::Sampler, SamplerBindingType, ShaderStages, TextureSampleType};
-        let map = [texture_binding(TextureSampleType::Float { filterable: true }), Sampler(SamplerBindingType::Filtering)];
+        let map = [
+            texture_binding(TextureSampleType::Float { filterable: true }),
+            Sampler(SamplerBindingType::Filtering),
+        ];
         let white = gpu.target([1, 1], TextureFormat::Rgba8Unorm, 1);
-        gpu.queue.write_texture(white.texture().as_image_copy(), &[255; 4], Default::default(), white.texture().size());
+        gpu.queue.write_texture(
+            white.texture().as_image_copy(),
+            &[255; 4],
+            Default::default(),
+            white.texture().size(),
+        );
         Self {
             gpu: gpu.clone(),
-            module: gpu.shader(&(scene.shading_wgsl(0) + include_str!("frame.wgsl") + include_str!("forward.wgsl"))),
+            module: gpu.shader(
+                &(scene.shading_wgsl(0)
+                    + include_str!("frame.wgsl")
+                    + include_str!("forward.wgsl")),
+            ),
             layouts: [
                 scene.bind_group_layout().clone(),
                 gpu.layout(ShaderStages::FRAGMENT, &[&[UNIFORM][..], &map.repeat(4)].concat()),
-                gpu.layout(ShaderStages::FRAGMENT, &[texture_binding(TextureSampleType::Depth), Sampler(SamplerBindingType::Comparison)]),
+                gpu.layout(
+                    ShaderStages::FRAGMENT,
+                    &[
+                        texture_binding(TextureSampleType::Depth),
+                        Sampler(SamplerBindingType::Comparison),
+                    ],
+                ),
                 gpu.layout(ShaderStages::VERTEX | scene.shader_stages(), &[UNIFORM]),
             ],
             white,
@@ -116,12 +146,20 @@ impl Raster {
         }
     }
 
-    pub fn draw(&mut self, pass: &mut wgpu::RenderPass, kind: Pass, stage: &Stage, visible: &Visible, batch: &Batch) -> Result<()> {
+    pub fn draw(
+        &mut self,
+        pass: &mut wgpu::RenderPass,
+        kind: Pass,
+        stage: &Stage,
+        visible: &Visible,
+        batch: &Batch,
+    ) -> Result<()> {
         if !self.materials.contains_key(&batch.material) {
             let group = self.material_group(&stage.scene, &stage.materials[&batch.material])?;
             self.materials.insert(batch.material, group);
         }
-        let RasterDraw { vertex_buffer, index_buffer, index_format, indices, base_vertex } = &batch.draw;
+        let RasterDraw { vertex_buffer, index_buffer, index_format, indices, base_vertex } =
+            &batch.draw;
         self.set_pipeline(pass, kind, batch.sides);
         pass.set_bind_group(1, &self.materials[&batch.material], &[]);
         pass.set_vertex_buffer(0, vertex_buffer.slice(..));
@@ -171,19 +209,50 @@ impl Raster {
     }
 
     fn material_group(&self, scene: &Scene, material: &Material) -> Result<wgpu::BindGroup> {
-        let Material { base_color, emissive: [r, g, b], metallic, roughness, specular, transmission, normal_scale, alpha, .. } = *material;
+        let Material {
+            base_color,
+            emissive: [r, g, b],
+            metallic,
+            roughness,
+            specular,
+            transmission,
+            normal_scale,
+            alpha,
+            ..
+        } = *material;
         let cutoff = if let AlphaMode::Mask(cutoff) = alpha { cutoff } else { -1.0 };
-        let switches = [cutoff, f32::from(alpha == AlphaMode::Blend), f32::from(material.normal_map.is_some()), 0.0];
-        let mut uniforms = vec![base_color, [r, g, b, metallic], [roughness, specular, transmission, normal_scale], switches];
+        let switches = [
+            cutoff,
+            f32::from(alpha == AlphaMode::Blend),
+            f32::from(material.normal_map.is_some()),
+            0.0,
+        ];
+        let mut uniforms = vec![
+            base_color,
+            [r, g, b, metallic],
+            [roughness, specular, transmission, normal_scale],
+            switches,
+        ];
         let mut maps = Vec::new();
-        for map in [material.base_color_map, material.normal_map, material.metallic_roughness_map, material.emissive_map] {
-            let row = |at: usize| map.map_or([0.0; 4], |Map { transform: [u, v, w], second_uv, .. }| [u[at], v[at], w[at], second_uv.into()]);
+        for map in [
+            material.base_color_map,
+            material.normal_map,
+            material.metallic_roughness_map,
+            material.emissive_map,
+        ] {
+            let row = |at: usize| {
+                map.map_or([0.0; 4], |Map { transform: [u, v, w], second_uv, .. }| {
+                    [u[at], v[at], w[at], second_uv.into()]
+                })
+            };
             uniforms.extend([row(0), row(1)]);
             let view = map.map_or(Ok(&self.white), |map| scene.texture_view(map.texture))?;
             maps.push((view, self.sampler(map)));
         }
         let uniforms = self.gpu.buffer(&uniforms, wgpu::BufferUsages::UNIFORM);
-        let maps = maps.iter().flat_map(|(view, sampler)| [BindingResource::TextureView(view), BindingResource::Sampler(sampler)]);
+        let maps = maps.iter().flat_map(|(view, sampler)| {
+            [BindingResource::TextureView(view), BindingResource::Sampler(sampler)]
+        });
         Ok(self.gpu.group(&self.layouts[1], [uniforms.as_entire_binding()].into_iter().chain(maps)))
     }
 

@@ -4,7 +4,9 @@ use anyhow::{Result, ensure};
 use bytemuck::{Pod, Zeroable};
 use glam::{Mat4, Vec3, Vec4};
 use wgpu::{BindingResource, TextureView};
-use wgpu_rt_reflections::{Composite, F0, Hooks, Light, Normals, Reflections, Roughness, Settings, View, ViewInputs};
+use wgpu_rt_reflections::{
+    Composite, F0, Hooks, Light, Normals, Reflections, Roughness, Settings, View, ViewInputs,
+};
 
 use super::{
     camera::{Camera, Lens},
@@ -34,13 +36,23 @@ struct Frame {
 
 fn pack_light(light: &Light) -> [Vec4; 3] {
     let (position, range, direction, intensity, [inner, outer]) = match *light {
-        Light::Directional { direction, irradiance } => ([0.0; 3], 0.0, direction, irradiance, [0.0; 2]),
-        Light::Point { position, intensity, range } => (position, range, [0.0; 3], intensity, [-0.5, -1.0]),
-        Light::Spot { position, direction, intensity, range, cone } => (position, range, direction, intensity, cone.map(f32::cos)),
+        Light::Directional { direction, irradiance } => {
+            ([0.0; 3], 0.0, direction, irradiance, [0.0; 2])
+        }
+        Light::Point { position, intensity, range } => {
+            (position, range, [0.0; 3], intensity, [-0.5, -1.0])
+        }
+        Light::Spot { position, direction, intensity, range, cone } => {
+            (position, range, direction, intensity, cone.map(f32::cos))
+        }
     };
     let scale = 1.0 / (inner - outer).max(1e-3);
     let direction = Vec3::from(direction).normalize_or_zero();
-    [Vec3::from(position).extend(range.min(1e9)), direction.extend(scale), Vec3::from(intensity).extend(-outer * scale)]
+    [
+        Vec3::from(position).extend(range.min(1e9)),
+        direction.extend(scale),
+        Vec3::from(intensity).extend(-outer * scale),
+    ]
 }
 
 impl Frame {
@@ -48,9 +60,14 @@ impl Frame {
     fn new(stage: &Stage, camera: &Camera, size: [u32; 2], roughness_cutoff: f32) -> Self {
         let position = camera.position();
         let mut lights: Vec<_> = stage.lights.values().map(pack_light).collect();
-        let rank = |[at, _, intensity]: &[Vec4; 3]| if at.w == 0.0 { -intensity.y } else { at.truncate().distance(position) };
+        let rank = |[at, _, intensity]: &[Vec4; 3]| {
+            if at.w == 0.0 { -intensity.y } else { at.truncate().distance(position) }
+        };
         lights.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
-        let sunlight = lights.first().filter(|[at, ..]| at.w == 0.0).map(|[_, direction, _]| direction.truncate());
+        let sunlight = lights
+            .first()
+            .filter(|[at, ..]| at.w == 0.0)
+            .map(|[_, direction, _]| direction.truncate());
         let clip_from_world = camera.clip_from_view(size) * camera.view_from_world;
         Self {
             clip_from_world,
@@ -79,8 +96,12 @@ pub struct Targets {
 impl Targets {
     fn new(gpu: &Gpu, size: [u32; 2]) -> Result<Self> {
         let limit = gpu.device.limits().max_texture_dimension_2d;
-        ensure!(size[0].max(size[1]) <= limit, "this adapter cannot draw more than {limit} pixels a side");
-        let [radiance, normal_roughness, f0, depth] = [HDR, HDR, HDR, DEPTH].map(|format| gpu.target(size, format, 1));
+        ensure!(
+            size[0].max(size[1]) <= limit,
+            "this adapter cannot draw more than {limit} pixels a side"
+        );
+        let [radiance, normal_roughness, f0, depth] =
+            [HDR, HDR, HDR, DEPTH].map(|format| gpu.target(size, format, 1));
         Ok(Self { radiance, normal_roughness, f0, depth })
     }
 
@@ -96,7 +117,11 @@ impl Targets {
             roughness: Roughness::Channel(&self.normal_roughness, 3),
             f0: F0::Rgb(&self.f0),
             camera_cut: camera.has_cut,
-            ..ViewInputs::new(&self.depth, camera.view_from_world, camera.clip_from_view(self.size()))
+            ..ViewInputs::new(
+                &self.depth,
+                camera.view_from_world,
+                camera.clip_from_view(self.size()),
+            )
         }
     }
 }
@@ -120,7 +145,8 @@ impl Renderer {
         let raster = Raster::new(gpu, &stage.scene);
         let [_, _, shadow_layout, frame_layout] = &raster.layouts;
         let shade = stage.fog_distance.is_finite().then_some("shade_in_fog");
-        let hooks = Hooks { wgsl: FOG_HOOK, layout: Some(frame_layout), shade, ..Default::default() };
+        let hooks =
+            Hooks { wgsl: FOG_HOOK, layout: Some(frame_layout), shade, ..Default::default() };
         let reflections = Reflections::with_hooks(&stage.scene, &hooks)?;
         let shadow_map = gpu.target([SHADOW_SIDE; 2], DEPTH, 1);
         let shadow_sampler = gpu.device.create_sampler(&wgpu::SamplerDescriptor {
@@ -129,11 +155,18 @@ impl Renderer {
             compare: Some(wgpu::CompareFunction::GreaterEqual),
             ..Default::default()
         });
-        let frame = gpu.buffer(&[Frame::zeroed()], wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST);
+        let frame = gpu
+            .buffer(&[Frame::zeroed()], wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST);
         Ok(Self {
             gpu: gpu.clone(),
             targets: Targets::new(gpu, size)?,
-            shadow_group: gpu.group(shadow_layout, [BindingResource::TextureView(&shadow_map), BindingResource::Sampler(&shadow_sampler)]),
+            shadow_group: gpu.group(
+                shadow_layout,
+                [
+                    BindingResource::TextureView(&shadow_map),
+                    BindingResource::Sampler(&shadow_sampler),
+                ],
+            ),
             shadow_map,
             frame_group: gpu.group(frame_layout, [frame.as_entire_binding()]),
             frame,
@@ -156,7 +189,8 @@ impl Renderer {
         let cutoff = if self.reflects { self.view.settings.roughness_cutoff } else { 0.0 };
         let frame = Frame::new(stage, camera, targets.size(), cutoff);
         gpu.queue.write_buffer(&self.frame, 0, bytemuck::bytes_of(&frame));
-        let groups = [(0, stage.scene.bind_group()?), (2, &self.shadow_group), (3, &self.frame_group)];
+        let groups =
+            [(0, stage.scene.bind_group()?), (2, &self.shadow_group), (3, &self.frame_group)];
         let mut encoder = gpu.encoder();
 
         if frame.shadow_texel > 0.0 {
@@ -177,7 +211,8 @@ impl Renderer {
         }
         drop(pass);
 
-        let inputs = ViewInputs { hook_bindings: Some(&self.frame_group), ..targets.inputs(camera) };
+        let inputs =
+            ViewInputs { hook_bindings: Some(&self.frame_group), ..targets.inputs(camera) };
         if self.reflects {
             self.reflections.render(&mut encoder, &stage.scene, &mut self.view, &inputs)?;
         }
@@ -210,17 +245,28 @@ impl Tonemap {
         let mut pass = begin_pass(&mut encoder, &[to], None, Some(0.0));
         let exposure = (exposure * 65536.0).clamp(1.0, 1e9) as u32;
         pass.set_pipeline(&self.0);
-        pass.set_bind_group(0, &gpu.group(&self.0.get_bind_group_layout(0), [BindingResource::TextureView(radiance)]), &[]);
+        pass.set_bind_group(
+            0,
+            &gpu.group(&self.0.get_bind_group_layout(0), [BindingResource::TextureView(radiance)]),
+            &[],
+        );
         pass.draw(0..3, exposure..exposure + 1);
         drop(pass);
         gpu.queue.submit([encoder.finish()]);
     }
 
     /// Saves radiance as it is to an .exr file, and tone-mapped to any other.
-    pub fn save(gpu: &Gpu, radiance: &TextureView, exposure: f32, path: &std::path::Path) -> Result<()> {
+    pub fn save(
+        gpu: &Gpu,
+        radiance: &TextureView,
+        exposure: f32,
+        path: &std::path::Path,
+    ) -> Result<()> {
         if image::ImageFormat::from_path(path)? == image::ImageFormat::OpenExr {
             let saved = gpu.read_radiance(radiance)?.save(path);
-            return anyhow::Context::with_context(saved, || format!("cannot write {}", path.display()));
+            return anyhow::Context::with_context(saved, || {
+                format!("cannot write {}", path.display())
+            });
         }
         let (size, format) = (radiance.texture().size(), wgpu::TextureFormat::Rgba8UnormSrgb);
         let picture = gpu.target([size.width, size.height], format, 1);

@@ -45,7 +45,11 @@ pub struct App<W> {
 }
 
 impl<W: World> App<W> {
-    pub fn new(gpu: &Gpu, options: &Options, world: impl FnOnce(&mut Stage) -> Result<W>) -> Result<Self> {
+    pub fn new(
+        gpu: &Gpu,
+        options: &Options,
+        world: impl FnOnce(&mut Stage) -> Result<W>,
+    ) -> Result<Self> {
         let mut stage = Stage::new(gpu, options.scene())?;
         let world = world(&mut stage)?;
         let size = options.size.unwrap_or(if gpu.is_software() { [640, 360] } else { [1280, 720] });
@@ -78,7 +82,8 @@ impl<W: World> App<W> {
 
     pub fn run_headless(&mut self) -> Result<()> {
         let frames = self.options.frames.unwrap_or(W::FRAMES);
-        let progress = ProgressBar::new(frames.into()).with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {eta} {wide_msg}")?);
+        let progress = ProgressBar::new(frames.into())
+            .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {eta} {wide_msg}")?);
         for frame in 0..frames {
             self.frame(f64::from(frame) * STEP, Steering::default(), frame + 1 == frames)?;
             self.gpu.wait()?;
@@ -91,8 +96,13 @@ impl<W: World> App<W> {
 
     pub fn summary(&self) -> String {
         let (stats, view) = (self.stage.scene.stats(), &self.renderer.view);
-        let time = view.timings().map_or(String::new(), |timings| format!(" {:.1?}", timings.total()));
-        let reflections = if self.renderer.reflects { format!("{}{time}", view.settings.quality) } else { "off".into() };
+        let time =
+            view.timings().map_or(String::new(), |timings| format!(" {:.1?}", timings.total()));
+        let reflections = if self.renderer.reflects {
+            format!("{}{time}", view.settings.quality)
+        } else {
+            "off".into()
+        };
         format!(
             "reflections {reflections} | {} instances | {} BLAS, {} pending | {:.1} MiB",
             stats.traced_instances,
@@ -139,14 +149,24 @@ impl<W: World> App<W> {
             },
             "last_frame_ms": passes,
         });
-        std::fs::write(path, format!("{report:#}\n")).with_context(|| format!("cannot write {}", path.display()))
+        std::fs::write(path, format!("{report:#}\n"))
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 }
 
-pub fn run<W: World>(gpu: &Gpu, options: &Options, world: impl FnOnce(&mut Stage) -> Result<W>) -> Result<()> {
+pub fn run<W: World>(
+    gpu: &Gpu,
+    options: &Options,
+    world: impl FnOnce(&mut Stage) -> Result<W>,
+) -> Result<()> {
     let mut app = App::new(gpu, options, world)?;
     let scene = &app.stage.scene;
-    eprintln!("{}: {} tracer, {} builder", gpu.adapter.get_info().name, scene.tracer(), scene.builder());
+    eprintln!(
+        "{}: {} tracer, {} builder",
+        gpu.adapter.get_info().name,
+        scene.tracer(),
+        scene.builder()
+    );
     match (!options.headless).then(winit::event_loop::EventLoop::new) {
         Some(Ok(events)) => window::run(events, &mut app)?,
         no_window => {
@@ -162,7 +182,10 @@ pub fn run<W: World>(gpu: &Gpu, options: &Options, world: impl FnOnce(&mut Stage
 
 /// Reports an error in one line, with exit status 1.
 pub fn main(work: impl FnOnce() -> Result<()>) -> ExitCode {
-    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("wgpu_rt_reflections=warn")).init();
+    env_logger::Builder::from_env(
+        env_logger::Env::default().default_filter_or("wgpu_rt_reflections=warn"),
+    )
+    .init();
     match work() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -17,10 +17,16 @@ pub struct Shape {
 impl Shape {
     /// A grid over the unit square, which faces up if `surface` lays U along X and V along Z.
     pub fn grid([columns, rows]: [u32; 2], surface: impl Fn(Vec2) -> Vec3) -> Self {
-        let uv = |at: u32| vec2((at % (columns + 1)) as f32 / columns as f32, (at / (columns + 1)) as f32 / rows as f32);
+        let uv = |at: u32| {
+            vec2(
+                (at % (columns + 1)) as f32 / columns as f32,
+                (at / (columns + 1)) as f32 / rows as f32,
+            )
+        };
         let uvs: Vec<_> = (0..(columns + 1) * (rows + 1)).map(uv).collect();
         let corners = (0..columns * rows).map(|quad| quad + quad / columns);
-        let indices = corners.flat_map(|at| [0, columns + 1, 1, 1, columns + 1, columns + 2].map(|step| at + step));
+        let indices = corners
+            .flat_map(|at| [0, columns + 1, 1, 1, columns + 1, columns + 2].map(|step| at + step));
         let normal = |&uv: &Vec2| {
             // Just inside the edge, where a pole still has a direction.
             let uv = uv.clamp(Vec2::splat(2e-3), Vec2::splat(1.0 - 2e-3));
@@ -43,9 +49,13 @@ impl Shape {
 
     /// From -1 to 1.
     pub fn cube() -> Self {
-        let upright = (0..4).map(|side| Mat4::from_rotation_y(side as f32 * PI / 2.0) * Mat4::from_rotation_x(PI / 2.0));
+        let upright = (0..4).map(|side| {
+            Mat4::from_rotation_y(side as f32 * PI / 2.0) * Mat4::from_rotation_x(PI / 2.0)
+        });
         let turns = upright.chain([Mat4::IDENTITY, Mat4::from_rotation_x(PI)]);
-        turns.fold(Self::default(), |cube, turn| cube.with(Self::quad().placed(turn * Mat4::from_translation(Vec3::Y))))
+        turns.fold(Self::default(), |cube, turn| {
+            cube.with(Self::quad().placed(turn * Mat4::from_translation(Vec3::Y)))
+        })
     }
 
     /// Turns a profile of radius and height, given from the bottom up, about Y.
@@ -64,14 +74,23 @@ impl Shape {
 
     pub fn placed(mut self, matrix: Mat4) -> Self {
         let normal_matrix = matrix.inverse().transpose();
-        self.positions.iter_mut().for_each(|position| *position = matrix.transform_point3(*position));
-        self.normals.iter_mut().for_each(|normal| *normal = normal_matrix.transform_vector3(*normal).normalize());
+        self.positions
+            .iter_mut()
+            .for_each(|position| *position = matrix.transform_point3(*position));
+        self.normals
+            .iter_mut()
+            .for_each(|normal| *normal = normal_matrix.transform_vector3(*normal).normalize());
         self
     }
 
     /// Colours each vertex by its position and normal.
     pub fn painted(mut self, color: impl Fn(Vec3, Vec3) -> Vec3) -> Self {
-        self.colors = self.positions.iter().zip(&self.normals).map(|(&at, &normal)| color(at, normal).extend(1.0)).collect();
+        self.colors = self
+            .positions
+            .iter()
+            .zip(&self.normals)
+            .map(|(&at, &normal)| color(at, normal).extend(1.0))
+            .collect();
         self
     }
 
@@ -137,7 +156,9 @@ pub fn noise(seed: u64, mut at: glam::DVec2, octaves: u64) -> f32 {
     let mut sum = 0.0;
     for octave in 0..octaves {
         let (cell, inside) = (at.floor().as_i64vec2(), (at - at.floor()).as_vec2());
-        let corner = |x, y| Random::at(seed.wrapping_add(octave), cell + glam::i64vec2(x, y)).between(-1.0, 1.0);
+        let corner = |x, y| {
+            Random::at(seed.wrapping_add(octave), cell + glam::i64vec2(x, y)).between(-1.0, 1.0)
+        };
         let blend = inside * inside * (3.0 - 2.0 * inside);
         let row = |y| corner(0, y) + (corner(1, y) - corner(0, y)) * blend.x;
         sum += (row(0) + (row(1) - row(0)) * blend.y) * 0.7 / (1 << octave) as f32;

@@ -20,7 +20,10 @@ fn radiance(direction: Vec3, to_sun: Vec3) -> Vec3 {
     let density = noise(7, overhead, 6);
     let cover = ((density - 0.02) * 2.2).clamp(0.0, 1.0) * (height * 9.0).min(1.0);
     let lit = vec3(0.95, 0.66, 0.62).lerp(vec3(1.7, 0.95, 0.5), sunward.powi(4)) + glow;
-    clear.lerp(lit.lerp(vec3(0.33, 0.30, 0.42), (density * 1.3).clamp(0.0, 1.0)), cover * cover * 3.0.lerp(1.0, cover))
+    clear.lerp(
+        lit.lerp(vec3(0.33, 0.30, 0.42), (density * 1.3).clamp(0.0, 1.0)),
+        cover * cover * 3.0.lerp(1.0, cover),
+    )
 }
 
 /// An evening sky, and its sun.
@@ -33,6 +36,9 @@ pub fn add(stage: &mut Stage, to_sun: Vec3) -> Result<()> {
     };
     let pixels: Vec<_> = (0..width * height).map(pixel).collect();
     stage.scene.set_environment(Environment::Equirectangular { size, pixels: &pixels })?;
-    stage.add_light(Light::Directional { direction: (-to_sun).into(), irradiance: [4.6, 3.2, 2.0] })?;
+    stage.add_light(Light::Directional {
+        direction: (-to_sun).into(),
+        irradiance: [4.6, 3.2, 2.0],
+    })?;
     Ok(())
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 use glam::{DVec3, Mat4, Vec3};
 use wgpu_rt_reflections::{
-    ClusterId, DrawId, DrawObject, InstancedCluster, Light, LightId, Material, MaterialId, MeshId, ObjectId, Scene,
-    SceneDescriptor, SkinnedDrawObject,
+    ClusterId, DrawId, DrawObject, InstancedCluster, Light, LightId, Material, MaterialId, MeshId,
+    ObjectId, Scene, SceneDescriptor, SkinnedDrawObject,
 };
 
 use super::{device::Gpu, shape::Shape};
@@ -71,20 +71,44 @@ impl Stage {
         Ok(id)
     }
 
-    pub fn add_object(&mut self, mesh: MeshId, material: MaterialId, model: Mat4) -> Result<ObjectId> {
+    pub fn add_object(
+        &mut self,
+        mesh: MeshId,
+        material: MaterialId,
+        model: Mat4,
+    ) -> Result<ObjectId> {
         let id = self.scene.add_object(DrawObject::new(mesh, material, model))?;
-        self.draws.insert(id.into(), Drawn { source: Source::Mesh(mesh), material, transforms: vec![model] });
+        self.draws.insert(
+            id.into(),
+            Drawn { source: Source::Mesh(mesh), material, transforms: vec![model] },
+        );
         Ok(id)
     }
 
     pub fn add_skinned(&mut self, draw: SkinnedDrawObject) -> Result<ObjectId> {
         let id = self.scene.add_skinned(draw)?;
-        self.draws.insert(id.into(), Drawn { source: Source::Posed(id), material: draw.material, transforms: vec![draw.model.0] });
+        self.draws.insert(
+            id.into(),
+            Drawn {
+                source: Source::Posed(id),
+                material: draw.material,
+                transforms: vec![draw.model.0],
+            },
+        );
         Ok(id)
     }
 
-    pub fn add_cluster(&mut self, mesh: MeshId, material: MaterialId, transforms: Vec<Mat4>) -> Result<ClusterId> {
-        let id = self.scene.add_cluster(InstancedCluster::new(mesh, material, transforms.iter().copied()))?;
+    pub fn add_cluster(
+        &mut self,
+        mesh: MeshId,
+        material: MaterialId,
+        transforms: Vec<Mat4>,
+    ) -> Result<ClusterId> {
+        let id = self.scene.add_cluster(InstancedCluster::new(
+            mesh,
+            material,
+            transforms.iter().copied(),
+        ))?;
         self.draws.insert(id.into(), Drawn { source: Source::Mesh(mesh), material, transforms });
         Ok(id)
     }
@@ -106,7 +130,11 @@ impl Stage {
     }
 
     pub fn sync(&mut self, list: &[DrawObject]) -> Result<()> {
-        let drawn = |draw: &DrawObject| Drawn { source: Source::Mesh(draw.mesh), material: draw.material, transforms: vec![draw.model.0] };
+        let drawn = |draw: &DrawObject| Drawn {
+            source: Source::Mesh(draw.mesh),
+            material: draw.material,
+            transforms: vec![draw.model.0],
+        };
         self.synced = list.iter().map(drawn).collect();
         Ok(self.scene.sync(list)?)
     }

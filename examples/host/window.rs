@@ -29,10 +29,12 @@ struct Screen {
 impl Screen {
     fn open(events: &ActiveEventLoop, gpu: &Gpu, [width, height]: [u32; 2]) -> Result<Self> {
         let size = winit::dpi::PhysicalSize::new(width, height);
-        let window = Arc::new(events.create_window(Window::default_attributes().with_inner_size(size))?);
+        let window =
+            Arc::new(events.create_window(Window::default_attributes().with_inner_size(size))?);
         let surface = gpu.instance.create_surface(window.clone())?;
         let config = surface.get_default_config(&gpu.adapter, width, height);
-        let mut config = config.context("the adapter cannot draw to this display: try --headless")?;
+        let mut config =
+            config.context("the adapter cannot draw to this display: try --headless")?;
         config.view_formats = vec![config.format.add_srgb_suffix()];
         surface.configure(&gpu.device, &config);
         Ok(Self { window, surface, tonemap: Tonemap::new(gpu, config.view_formats[0]), config })
@@ -52,7 +54,9 @@ struct Handler<'a, W> {
 }
 
 pub fn run<W: World>(events: EventLoop<()>, app: &mut App<W>) -> Result<()> {
-    eprintln!("R reflections, D debug view, Q quality, Space pause, drag to look, wheel to zoom, Esc quit");
+    eprintln!(
+        "R reflections, D debug view, Q quality, Space pause, drag to look, wheel to zoom, Esc quit"
+    );
     let mut handler = Handler {
         app,
         screen: None,
@@ -97,12 +101,15 @@ impl<W: World> Handler<'_, W> {
         let is_last = app.options.frames == Some(app.frames + 1);
         app.frame(self.time, self.steering, is_last)?;
         let format = Some(screen.config.view_formats[0]);
-        let target = picture.texture.create_view(&wgpu::TextureViewDescriptor { format, ..Default::default() });
+        let target = picture
+            .texture
+            .create_view(&wgpu::TextureViewDescriptor { format, ..Default::default() });
         screen.tonemap.apply(&app.gpu, &app.renderer.targets.radiance, app.stage.exposure, &target);
         app.gpu.queue.present(picture);
         screen.window.set_title(&format!("{} | {}", W::NAME, app.summary()));
 
-        let elapsed = std::mem::replace(&mut self.last_frame, Instant::now()).elapsed().as_secs_f64();
+        let elapsed =
+            std::mem::replace(&mut self.last_frame, Instant::now()).elapsed().as_secs_f64();
         if !self.is_paused {
             self.time += if app.options.frames.is_some() { STEP } else { elapsed.min(3.0 * STEP) };
         }
@@ -146,15 +153,22 @@ impl<W: World> ApplicationHandler for Handler<'_, W> {
                 let result = self.redraw(events);
                 self.check(events, result);
             }
-            WindowEvent::KeyboardInput { event, .. } if event.state.is_pressed() => self.press(events, event.logical_key.as_ref()),
+            WindowEvent::KeyboardInput { event, .. } if event.state.is_pressed() => {
+                self.press(events, event.logical_key.as_ref())
+            }
             WindowEvent::MouseInput { state, .. } => self.is_dragging = state.is_pressed(),
             WindowEvent::CursorMoved { position, .. } => {
-                let before = std::mem::replace(&mut self.cursor, vec2(position.x as f32, position.y as f32));
+                let before =
+                    std::mem::replace(&mut self.cursor, vec2(position.x as f32, position.y as f32));
                 self.steering.turn += (before - self.cursor) * 0.005 * f32::from(self.is_dragging);
                 self.steering.turn.y = self.steering.turn.y.clamp(-1.2, 1.2);
             }
-            WindowEvent::MouseWheel { delta: MouseScrollDelta::LineDelta(_, lines), .. } => self.steering.zoom += lines / 6.0,
-            WindowEvent::MouseWheel { delta: MouseScrollDelta::PixelDelta(by), .. } => self.steering.zoom += by.y as f32 / 300.0,
+            WindowEvent::MouseWheel { delta: MouseScrollDelta::LineDelta(_, lines), .. } => {
+                self.steering.zoom += lines / 6.0
+            }
+            WindowEvent::MouseWheel { delta: MouseScrollDelta::PixelDelta(by), .. } => {
+                self.steering.zoom += by.y as f32 / 300.0
+            }
             _ => {}
         }
     }

@@ -18,5 +18,9 @@ struct Arguments {
 
 fn main() -> std::process::ExitCode {
     let Arguments { seed, options } = Arguments::parse();
-    host::run::main(|| host::run::run(&host::device::Gpu::new()?, &options, |stage| valley::Valley::new(stage, seed)))
+    host::run::main(|| {
+        host::run::run(&host::device::Gpu::new()?, &options, |stage| {
+            valley::Valley::new(stage, seed)
+        })
+    })
 }

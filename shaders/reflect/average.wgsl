@@ -1,5 +1,5 @@
 // Reference quality: the plain mean of each pixel's rays since the view or the scene last changed.
-@compute @workgroup_size(RT_GROUP_SIDE, RT_GROUP_SIDE)
+@compute @workgroup_size(RT_TILE, RT_TILE)
 fn rt_average(@builtin(global_invocation_id) id: vec3u) {
     let pixel = vec2i(id.xy);
     if !rt_in_view(pixel) {

@@ -56,7 +56,7 @@ fn rt_tile_bend(local: vec2i, axis: vec2i) -> f32 {
     return select(least, 0, least > 0.5);
 }
 
-fn rt_needs_ray(guide: RtGuide, pixel: vec2i, corner: vec2i) -> bool {
+fn rt_needs_ray(guide: RtGuide, bend: f32, pixel: vec2i, corner: vec2i) -> bool {
     let level = rt_ray_level(guide.roughness);
     let chosen = rt_chosen_pixel(pixel >> rt_cell_shift(level), level);
     if all(chosen == pixel) {
@@ -64,7 +64,7 @@ fn rt_needs_ray(guide: RtGuide, pixel: vec2i, corner: vec2i) -> bool {
     }
     let local = chosen - corner;
     let other = rt_unpack_guide(rt_tile_guides[local.y][local.x], chosen, rt_view.relative_from_pixel);
-    return rt_ray_level(other.roughness) > level || rt_similarity(rt_centre(guide, 0), other) < 0.1;
+    return rt_ray_level(other.roughness) > level || rt_similarity(rt_centre(guide, min(0.7 * bend, 0.2)), other) < 0.1;
 }
 
 @compute @workgroup_size(RT_TILE * RT_TILE)
@@ -97,12 +97,16 @@ fn rt_classify(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_ind
     workgroupBarrier();
 
     let guide = rt_unpack_guide(packed, pixel, rt_view.relative_from_pixel);
-    let is_traced = guide.reflects && rt_needs_ray(guide, pixel, corner);
+    var bend = 0.0;
+    var is_traced = false;
+    if guide.reflects {
+        bend = (rt_tile_bend(local, vec2i(1, 0)) + rt_tile_bend(local, vec2i(0, 1))) / 2;
+        is_traced = rt_needs_ray(guide, bend, pixel, corner);
+    }
     if is_traced {
         atomicOr(&rt_tile_traced[index / 32], 1u << (index % 32));
         packed.y |= RT_TRACED;
         // What the guide has no room for, and only the trace needs.
-        let bend = (rt_tile_bend(local, vec2i(1, 0)) + rt_tile_bend(local, vec2i(0, 1))) / 2;
         textureStore(rt_image_out, pixel, vec4f(rt_to_octahedral(normal) - rt_guide_octahedral(packed), bend, roughness));
     }
     if rt_in_view(pixel) {

@@ -19,7 +19,7 @@ use crate::{
     scene::{ShaderOptions, forward},
 };
 
-/// The side of `classify.wgsl`'s workgroups, and of those of the denoiser.
+/// The side of the filters' workgroups is `GROUP_SIDE`, and of the other passes' `TILE`.
 const TILE: u32 = 16;
 const GROUP_SIDE: u32 = 8;
 const TRACE_TARGETS: &[Target] = &[Guide, Image, State, Queue, SamplesOut];
@@ -220,7 +220,7 @@ impl Reflections {
         } else {
             (&self.accumulate, &self.filters[..])
         };
-        run(encoder, temporal, GROUP_SIDE);
+        run(encoder, temporal, TILE);
         mark(encoder, 3);
         spatial.iter().for_each(|pass| run(encoder, pass, GROUP_SIDE));
         timer.iter().for_each(|timer| timer.finish(gpu, encoder));

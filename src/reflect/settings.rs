@@ -31,8 +31,8 @@ impl Quality {
     pub(super) fn preset(self) -> Preset {
         let (sharp_lobe, levels) = match self {
             Self::Low => (1.0, [2, 4]),
-            Self::Medium => (4.0, [1, 3]),
-            Self::High => (128.0, [0, 2]),
+            Self::Medium => (3.0, [1, 3]),
+            Self::High => (32.0, [0, 2]),
             Self::Reference => (1.0, [1, 1]),
         };
         Preset { sharp_lobe, levels, history_frames: 48.0 }

@@ -137,13 +137,7 @@ impl ShaderOptions {
         let shade = "(surface: ptr<function, RtSurface>, ray: RtRay) -> vec3f";
         forward(&mut wgsl, "shade", shade, hooks.shade, "rt_shade")?;
         forward(&mut wgsl, "alpha", "(hit: RtHit) -> bool", hooks.alpha, "rt_alpha_test")?;
-        forward(
-            &mut wgsl,
-            "miss",
-            "(ray: RtRay, roughness: f32) -> vec3f",
-            hooks.miss,
-            "rt_miss",
-        )?;
+        forward(&mut wgsl, "miss", "(ray: RtRay, roughness: f32) -> vec3f", hooks.miss, "rt_miss")?;
         wgsl.host(hooks.wgsl);
         Ok(wgsl)
     }

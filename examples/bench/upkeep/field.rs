@@ -10,9 +10,17 @@ const NEW_MESHES: usize = 4;
 const SPARE_CELLS: usize = 2 * NEW_MESHES;
 
 pub enum Edit {
-    Move { cell: usize, model: Mat4 },
+    Move {
+        cell: usize,
+        position: Vec3,
+    },
     /// Removes the cell's instance and adds another. `shape` replaces the mesh in slot `mesh`.
-    Respawn { cell: usize, mesh: usize, model: Mat4, shape: Option<Box<Shape>> },
+    Respawn {
+        cell: usize,
+        mesh: u16,
+        position: Vec3,
+        shape: Option<Box<Shape>>,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -31,6 +39,11 @@ pub struct Field {
     side: usize,
     next_seed: usize,
     pub random: Random,
+}
+
+/// Hidden from the optimiser, which could otherwise skip the work on its constant elements.
+pub fn model(position: Vec3) -> Mat4 {
+    std::hint::black_box(Mat4::from_translation(position))
 }
 
 pub fn height(seed: usize, x: f32, z: f32) -> f32 {
@@ -53,15 +66,18 @@ impl Field {
         };
         for cell in 0..count + SPARE_CELLS {
             let position = vec3((cell % field.side) as f32, 0.0, (cell / field.side) as f32);
-            field.cells.push(Cell { position, mesh: cell.checked_sub(count).map_or(cell % MESHES, |spare| MESHES + spare) });
+            field.cells.push(Cell {
+                position,
+                mesh: cell.checked_sub(count).map_or(cell % MESHES, |spare| MESHES + spare),
+            });
             field.lift(cell);
         }
         field
     }
 
-    fn lift(&mut self, cell: usize) -> Mat4 {
+    fn lift(&mut self, cell: usize) -> Vec3 {
         self.cells[cell].position.y = self.random.between(0.0, 0.5);
-        Mat4::from_translation(self.cells[cell].position)
+        self.cells[cell].position
     }
 
     fn pick(&mut self, count: usize) -> Vec<usize> {
@@ -82,12 +98,13 @@ impl Field {
             "churn_1pct" => return self.churn(),
             _ => Vec::new(),
         };
-        moved.into_iter().map(|cell| Edit::Move { cell, model: self.lift(cell) }).collect()
+        moved.into_iter().map(|cell| Edit::Move { cell, position: self.lift(cell) }).collect()
     }
 
     fn churn(&mut self) -> Vec<Edit> {
         let count = self.order.len();
-        let spares = (0..NEW_MESHES).map(|k| count + (self.next_seed + k) % SPARE_CELLS).collect::<Vec<_>>();
+        let spares =
+            (0..NEW_MESHES).map(|k| count + (self.next_seed + k) % SPARE_CELLS).collect::<Vec<_>>();
         let cells = self.pick(count / 100).into_iter().chain(spares);
         let respawn = |cell: usize| {
             let mesh = self.cells[cell].mesh;
@@ -96,7 +113,7 @@ impl Field {
                 self.next_seed += 1;
                 Box::new(height_field(self.seeds[mesh]))
             });
-            Edit::Respawn { cell, mesh, model: self.lift(cell), shape }
+            Edit::Respawn { cell, mesh: mesh as u16, position: self.lift(cell), shape }
         };
         cells.map(respawn).collect()
     }

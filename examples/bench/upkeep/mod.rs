@@ -19,7 +19,8 @@ use crate::{
     measure::{Report, Samples, Time, heap_bytes, row, time},
 };
 
-const WORKLOADS: [&str; 7] = ["idle", "move_one", "move_1pct", "move_all", "churn_1pct", "sync", "skinned"];
+const WORKLOADS: [&str; 7] =
+    ["idle", "move_one", "move_1pct", "move_all", "churn_1pct", "sync", "skinned"];
 const PEERS: [&str; 3] = ["native", "portable", "plain-wgpu"];
 const WARM_UP_FRAMES: usize = 8;
 
@@ -53,9 +54,16 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn measure(&self, report: &mut Report, heap_before: f64, mut frame: impl FnMut() -> Result<Time>) -> Result<()> {
-        let times = (0..WARM_UP_FRAMES + self.frames).map(|_| frame()).collect::<Result<Vec<_>>>()?;
-        let samples = |part: fn(&Time) -> f64| Samples::of(times[WARM_UP_FRAMES..].iter().map(part));
+    fn measure(
+        &self,
+        report: &mut Report,
+        heap_before: f64,
+        mut frame: impl FnMut() -> Result<Time>,
+    ) -> Result<()> {
+        let times =
+            (0..WARM_UP_FRAMES + self.frames).map(|_| frame()).collect::<Result<Vec<_>>>()?;
+        let samples =
+            |part: fn(&Time) -> f64| Samples::of(times[WARM_UP_FRAMES..].iter().map(part));
         let (host, total) = (samples(|time| time.host_ms), samples(|time| time.total_ms));
         row!(
             report,
@@ -78,7 +86,8 @@ pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> 
         let builder = peer.parse::<Builder>().ok();
         let is_quick = builder == Some(Builder::Native) && !gpu.is_software();
         let frames = arguments.frames.unwrap_or(if is_quick { 301 } else { 21 }) as usize;
-        let (skinned, rigid): (Vec<_>, Vec<_>) = arguments.workloads.iter().partition(|&workload| workload == "skinned");
+        let (skinned, rigid): (Vec<_>, Vec<_>) =
+            arguments.workloads.iter().partition(|&workload| workload == "skinned");
         for &instances in arguments.instances.iter().filter(|_| !rigid.is_empty()) {
             let mut field = Field::new(instances as usize);
             let heap = heap_bytes();
@@ -95,17 +104,27 @@ pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> 
             }
             drop(subject);
             gpu.wait()?;
-            if let Some(builder) = builder.filter(|_| rigid.iter().any(|&workload| workload == "sync")) {
+            if let Some(builder) =
+                builder.filter(|_| rigid.iter().any(|&workload| workload == "sync"))
+            {
                 let mut ours = Ours::empty(gpu, builder)?;
                 let list = ours.draw_list(&field)?;
-                Run { peer, workload: "sync", instances, frames }
-                    .measure(report, heap + size_of_val(&list[..]) as f64, || time(gpu, || ours.sync(&list)))?;
+                Run { peer, workload: "sync", instances, frames }.measure(
+                    report,
+                    heap + size_of_val(&list[..]) as f64,
+                    || time(gpu, || ours.sync(&list)),
+                )?;
                 ours.check(&field)?;
             }
         }
         if !skinned.is_empty() {
             let instances = if gpu.is_software() { 64 } else { 1024 };
-            skinned::run(gpu, builder, &Run { peer, workload: "skinned", instances, frames }, report)?;
+            skinned::run(
+                gpu,
+                builder,
+                &Run { peer, workload: "skinned", instances, frames },
+                report,
+            )?;
         }
     }
     Ok(())

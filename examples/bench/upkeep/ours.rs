@@ -2,11 +2,14 @@
 
 use anyhow::{Result, ensure};
 use glam::{Mat4, Vec3, vec3};
-use wgpu_rt_reflections::{Budget, Builder, DrawObject, Material, MaterialId, MeshId, ObjectId, Ray, Scene, SceneDescriptor};
+use wgpu_rt_reflections::{
+    Budget, Builder, DrawObject, Material, MaterialId, MeshId, ObjectId, Ray, Scene,
+    SceneDescriptor,
+};
 
 use super::{
     Peer,
-    field::{Edit, Field, height, height_field},
+    field::{Edit, Field, height, height_field, model},
 };
 use crate::{host::device::Gpu, measure::Rays};
 
@@ -20,7 +23,8 @@ pub struct Ours {
 
 impl Ours {
     pub fn empty(gpu: &Gpu, builder: Builder) -> Result<Self> {
-        let descriptor = SceneDescriptor { builder, budget: Budget::UNLIMITED, ..Default::default() };
+        let descriptor =
+            SceneDescriptor { builder, budget: Budget::UNLIMITED, ..Default::default() };
         let mut scene = Scene::new(&gpu.device, &gpu.queue, descriptor)?;
         let material = scene.add_material(Material::default())?;
         Ok(Self { gpu: gpu.clone(), scene, material, meshes: Vec::new(), objects: Vec::new() })
@@ -28,7 +32,11 @@ impl Ours {
 
     pub fn new(gpu: &Gpu, builder: Builder, field: &Field) -> Result<Self> {
         let mut ours = Self::empty(gpu, builder)?;
-        ours.objects = ours.draw_list(field)?.iter().map(|&draw| ours.scene.add_object(draw)).collect::<Result<_, _>>()?;
+        ours.objects = ours
+            .draw_list(field)?
+            .iter()
+            .map(|&draw| ours.scene.add_object(draw))
+            .collect::<Result<_, _>>()?;
         ours.objects.shrink_to_fit();
         ours.frame(&[])?;
         Ok(ours)
@@ -36,8 +44,18 @@ impl Ours {
 
     /// Adds the field's meshes.
     pub fn draw_list(&mut self, field: &Field) -> Result<Vec<DrawObject>> {
-        self.meshes = field.seeds.iter().map(|&seed| self.scene.add_mesh(height_field(seed).data())).collect::<Result<_, _>>()?;
-        let draws = field.cells.iter().map(|cell| DrawObject::new(self.meshes[cell.mesh], self.material, Mat4::from_translation(cell.position)));
+        self.meshes = field
+            .seeds
+            .iter()
+            .map(|&seed| self.scene.add_mesh(height_field(seed).data()))
+            .collect::<Result<_, _>>()?;
+        let draws = field.cells.iter().map(|cell| {
+            DrawObject::new(
+                self.meshes[cell.mesh],
+                self.material,
+                Mat4::from_translation(cell.position),
+            )
+        });
         Ok(draws.collect())
     }
 
@@ -51,14 +69,21 @@ impl Peer for Ours {
     fn frame(&mut self, edits: &[Edit]) -> Result<()> {
         for edit in edits {
             match *edit {
-                Edit::Move { cell, model } => self.scene.set_transform(self.objects[cell], model)?,
-                Edit::Respawn { cell, mesh, model, ref shape } => {
+                Edit::Move { cell, position } => {
+                    self.scene.set_transform(self.objects[cell], model(position))?
+                }
+                Edit::Respawn { cell, mesh, position, ref shape } => {
+                    let (mesh, model) = (usize::from(mesh), model(position));
                     self.scene.remove(self.objects[cell])?;
                     if let Some(shape) = shape {
                         self.scene.remove_mesh(self.meshes[mesh])?;
                         self.meshes[mesh] = self.scene.add_mesh(shape.data())?;
                     }
-                    self.objects[cell] = self.scene.add_object(DrawObject::new(self.meshes[mesh], self.material, model))?;
+                    self.objects[cell] = self.scene.add_object(DrawObject::new(
+                        self.meshes[mesh],
+                        self.material,
+                        model,
+                    ))?;
                 }
             }
         }
@@ -68,10 +93,25 @@ impl Peer for Ours {
 
     /// Drops a ray on a vertex of every cell.
     fn check(&self, field: &Field) -> Result<()> {
-        let rays: Vec<_> = field.cells.iter().map(|cell| Ray::new(cell.position.with_y(2.0) + vec3(0.5001, 0.0, 0.5002), Vec3::NEG_Y)).collect();
-        for (at, (hit, cell)) in Rays::new(&self.gpu, &rays).hits(&self.gpu, &self.scene)?.iter().zip(&field.cells).enumerate() {
+        let rays: Vec<_> = field
+            .cells
+            .iter()
+            .map(|cell| {
+                Ray::new(cell.position.with_y(2.0) + vec3(0.5001, 0.0, 0.5002), Vec3::NEG_Y)
+            })
+            .collect();
+        for (at, (hit, cell)) in Rays::new(&self.gpu, &rays)
+            .hits(&self.gpu, &self.scene)?
+            .iter()
+            .zip(&field.cells)
+            .enumerate()
+        {
             let expected = 2.0 - cell.position.y - height(field.seeds[cell.mesh], 0.5, 0.5);
-            ensure!((hit.distance - expected).abs() < 1e-3, "cell {at} is at {}, not at {expected}", hit.distance);
+            ensure!(
+                (hit.distance - expected).abs() < 1e-3,
+                "cell {at} is at {}, not at {expected}",
+                hit.distance
+            );
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use wgpu_rt_reflections::plan::dxr_transform;
 
 use super::{
     Peer,
-    field::{Edit, Field, height_field},
+    field::{Edit, Field, height_field, model},
 };
 use crate::host::{device::Gpu, shape::Shape};
 
@@ -22,13 +22,23 @@ pub struct Mesh {
 
 /// A position and a normal, each padded to four floats.
 pub fn vertices(shape: &Shape) -> Vec<[glam::Vec4; 2]> {
-    shape.positions.iter().zip(&shape.normals).map(|(position, normal)| [position.extend(1.0), normal.extend(0.0)]).collect()
+    shape
+        .positions
+        .iter()
+        .zip(&shape.normals)
+        .map(|(position, normal)| [position.extend(1.0), normal.extend(0.0)])
+        .collect()
 }
 
 pub const INPUT: BufferUsages = BufferUsages::BLAS_INPUT.union(BufferUsages::STORAGE);
 
 impl Mesh {
-    pub fn on(gpu: &Gpu, shape: &Shape, [vertices, indices]: [wgpu::Buffer; 2], flags: Flags) -> Self {
+    pub fn on(
+        gpu: &Gpu,
+        shape: &Shape,
+        [vertices, indices]: [wgpu::Buffer; 2],
+        flags: Flags,
+    ) -> Self {
         let size = wgpu::BlasTriangleGeometrySizeDescriptor {
             vertex_format: wgpu::VertexFormat::Float32x3,
             vertex_count: shape.positions.len() as u32,
@@ -37,14 +47,23 @@ impl Mesh {
             flags: wgpu::AccelerationStructureGeometryFlags::OPAQUE,
         };
         let blas = gpu.device.create_blas(
-            &wgpu::CreateBlasDescriptor { label: None, flags, update_mode: wgpu::AccelerationStructureUpdateMode::Build },
+            &wgpu::CreateBlasDescriptor {
+                label: None,
+                flags,
+                update_mode: wgpu::AccelerationStructureUpdateMode::Build,
+            },
             wgpu::BlasGeometrySizeDescriptors::Triangles { descriptors: vec![size.clone()] },
         );
         Self { blas, size, vertices, indices, first_vertex: 0 }
     }
 
     fn new(gpu: &Gpu, shape: &Shape) -> Self {
-        Self::on(gpu, shape, [gpu.buffer(&vertices(shape), INPUT), gpu.buffer(&shape.indices, INPUT)], preference(gpu))
+        Self::on(
+            gpu,
+            shape,
+            [gpu.buffer(&vertices(shape), INPUT), gpu.buffer(&shape.indices, INPUT)],
+            preference(gpu),
+        )
     }
 
     pub fn entry(&self) -> wgpu::BlasBuildEntry<'_> {
@@ -58,11 +77,21 @@ impl Mesh {
             transform_buffer: None,
             transform_buffer_offset: None,
         };
-        wgpu::BlasBuildEntry { blas: &self.blas, geometry: wgpu::BlasGeometries::TriangleGeometries(vec![triangles]) }
+        wgpu::BlasBuildEntry {
+            blas: &self.blas,
+            geometry: wgpu::BlasGeometries::TriangleGeometries(vec![triangles]),
+        }
     }
 
     pub fn instance(&self, row: usize, model: Mat4) -> Option<wgpu::TlasInstance> {
-        Some(wgpu::TlasInstance::new(&self.blas, dxr_transform(model), row as u32, 0xff, 0, wgpu::AccelerationStructureInstanceFlags::empty()))
+        Some(wgpu::TlasInstance::new(
+            &self.blas,
+            dxr_transform(model),
+            row as u32,
+            0xff,
+            0,
+            wgpu::AccelerationStructureInstanceFlags::empty(),
+        ))
     }
 }
 
@@ -71,8 +100,14 @@ fn preference(gpu: &Gpu) -> Flags {
 }
 
 pub fn tlas(gpu: &Gpu, instances: usize) -> wgpu::Tlas {
-    let (max_instances, update_mode) = (instances as u32, wgpu::AccelerationStructureUpdateMode::Build);
-    gpu.device.create_tlas(&wgpu::CreateTlasDescriptor { label: None, max_instances, flags: preference(gpu), update_mode })
+    let (max_instances, update_mode) =
+        (instances as u32, wgpu::AccelerationStructureUpdateMode::Build);
+    gpu.device.create_tlas(&wgpu::CreateTlasDescriptor {
+        label: None,
+        max_instances,
+        flags: preference(gpu),
+        update_mode,
+    })
 }
 
 pub struct Plain {
@@ -86,16 +121,26 @@ pub struct Plain {
 
 impl Plain {
     pub fn new(gpu: &Gpu, field: &Field) -> Result<Self> {
-        let meshes: Vec<_> = field.seeds.iter().map(|&seed| Mesh::new(gpu, &height_field(seed))).collect();
+        let meshes: Vec<_> =
+            field.seeds.iter().map(|&seed| Mesh::new(gpu, &height_field(seed))).collect();
         let mut tlas = tlas(gpu, field.cells.len());
         for (row, cell) in field.cells.iter().enumerate() {
             tlas[row] = meshes[cell.mesh].instance(row, Mat4::from_translation(cell.position));
         }
         let mut encoder = gpu.encoder();
-        encoder.build_acceleration_structures(&meshes.iter().map(Mesh::entry).collect::<Vec<_>>(), [&tlas]);
+        encoder.build_acceleration_structures(
+            &meshes.iter().map(Mesh::entry).collect::<Vec<_>>(),
+            [&tlas],
+        );
         gpu.queue.submit([encoder.finish()]);
         let rows: Vec<_> = field.cells.iter().map(|cell| cell.mesh as u32).collect();
-        Ok(Self { gpu: gpu.clone(), meshes, tlas, table: gpu.buffer(&rows, BufferUsages::STORAGE | BufferUsages::COPY_DST), rows })
+        Ok(Self {
+            gpu: gpu.clone(),
+            meshes,
+            tlas,
+            table: gpu.buffer(&rows, BufferUsages::STORAGE | BufferUsages::COPY_DST),
+            rows,
+        })
     }
 }
 
@@ -107,8 +152,11 @@ impl Peer for Plain {
         let (mut new_meshes, mut first, mut end) = (Vec::new(), usize::MAX, 0);
         for edit in edits {
             match *edit {
-                Edit::Move { cell, model } => self.tlas[cell].iter_mut().for_each(|instance| instance.transform = dxr_transform(model)),
-                Edit::Respawn { cell, mesh, model, ref shape } => {
+                Edit::Move { cell, position } => self.tlas[cell]
+                    .iter_mut()
+                    .for_each(|instance| instance.transform = dxr_transform(model(position))),
+                Edit::Respawn { cell, mesh, position, ref shape } => {
+                    let (mesh, model) = (usize::from(mesh), model(position));
                     if let Some(shape) = shape {
                         self.meshes[mesh] = Mesh::new(&self.gpu, shape);
                         new_meshes.push(mesh);
@@ -120,18 +168,32 @@ impl Peer for Plain {
             }
         }
         if first < end {
-            self.gpu.queue.write_buffer(&self.table, 4 * first as u64, bytemuck::cast_slice(&self.rows[first..end]));
+            self.gpu.queue.write_buffer(
+                &self.table,
+                4 * first as u64,
+                bytemuck::cast_slice(&self.rows[first..end]),
+            );
         }
         let mut encoder = self.gpu.encoder();
-        encoder.build_acceleration_structures(&new_meshes.iter().map(|&mesh| self.meshes[mesh].entry()).collect::<Vec<_>>(), [&self.tlas]);
+        encoder.build_acceleration_structures(
+            &new_meshes.iter().map(|&mesh| self.meshes[mesh].entry()).collect::<Vec<_>>(),
+            [&self.tlas],
+        );
         self.gpu.queue.submit([encoder.finish()]);
         Ok(())
     }
 
     /// It has no tracer, so this looks at what it gave wgpu.
     fn check(&self, field: &Field) -> Result<()> {
-        let given = self.tlas.get().iter().map(|instance| instance.as_ref().map(|instance| instance.transform));
-        let expected = field.cells.iter().map(|cell| Some(dxr_transform(Mat4::from_translation(cell.position))));
+        let given = self
+            .tlas
+            .get()
+            .iter()
+            .map(|instance| instance.as_ref().map(|instance| instance.transform));
+        let expected = field
+            .cells
+            .iter()
+            .map(|cell| Some(dxr_transform(Mat4::from_translation(cell.position))));
         anyhow::ensure!(given.eq(expected), "the plain loop lost an edit");
         Ok(())
     }

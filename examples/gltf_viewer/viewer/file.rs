@@ -38,19 +38,29 @@ impl File {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         if let Some((b"glTF", rest)) = bytes.split_first_chunk() {
             let length = rest.get(4..8).map_or(0, bytemuck::pod_read_unaligned::<u32>) as usize;
-            ensure!((20..=bytes.len()).contains(&length), "it is cut off: its header says {length} bytes, and it has {}", bytes.len());
+            ensure!(
+                (20..=bytes.len()).contains(&length),
+                "it is cut off: its header says {length} bytes, and it has {}",
+                bytes.len()
+            );
         }
-        let Gltf { document, mut blob } = Gltf::from_slice_without_validation(bytes).context("it is not a glTF file, or is damaged")?;
+        let Gltf { document, mut blob } = Gltf::from_slice_without_validation(bytes)
+            .context("it is not a glTF file, or is damaged")?;
         validate(document.as_json())?;
 
-        let mut file = Self { document, buffers: Vec::new(), folder: path.parent().unwrap_or(path).into() };
+        let mut file =
+            Self { document, buffers: Vec::new(), folder: path.parent().unwrap_or(path).into() };
         for buffer in file.document.buffers() {
             let data = match buffer.source() {
                 gltf::buffer::Source::Bin => blob.take().context("its binary chunk is missing")?,
                 gltf::buffer::Source::Uri(uri) => file.fetch(uri)?,
             };
             let (index, length) = (buffer.index(), buffer.length());
-            ensure!(data.len() >= length, "buffer {index} is cut off: it has {} of {length} bytes", data.len());
+            ensure!(
+                data.len() >= length,
+                "buffer {index} is cut off: it has {} of {length} bytes",
+                data.len()
+            );
             file.buffers.push(data);
         }
         Ok(file)
@@ -58,9 +68,11 @@ impl File {
 
     fn fetch(&self, uri: &str) -> Result<Vec<u8>> {
         let unescape = |text| percent_encoding::percent_decode_str(text);
-        if let Some((kind, data)) = uri.strip_prefix("data:").and_then(|rest| rest.split_once(',')) {
+        if let Some((kind, data)) = uri.strip_prefix("data:").and_then(|rest| rest.split_once(','))
+        {
             let data: Vec<u8> = unescape(data).collect();
-            let decoded = kind.ends_with(";base64").then(|| base64::prelude::BASE64_STANDARD.decode(&data));
+            let decoded =
+                kind.ends_with(";base64").then(|| base64::prelude::BASE64_STANDARD.decode(&data));
             return decoded.unwrap_or(Ok(data)).context("a data URI is damaged");
         }
         let path = self.folder.join(&*unescape(uri).decode_utf8()?);
@@ -69,14 +81,19 @@ impl File {
     }
 
     fn view(&self, view: &gltf::buffer::View) -> Result<&[u8]> {
-        let bytes = self.buffers[view.buffer().index()].get(view.offset()..).and_then(|rest| rest.get(..view.length()));
+        let bytes = self.buffers[view.buffer().index()]
+            .get(view.offset()..)
+            .and_then(|rest| rest.get(..view.length()));
         bytes.with_context(|| format!("buffer view {} overruns its buffer", view.index()))
     }
 
     /// The encoded bytes of an image.
     pub fn image(&self, index: usize) -> Result<Cow<'_, [u8]>> {
         let image = &self.document.as_json().images[index];
-        match (&image.uri, image.buffer_view.and_then(|view| self.document.views().nth(view.value()))) {
+        match (
+            &image.uri,
+            image.buffer_view.and_then(|view| self.document.views().nth(view.value())),
+        ) {
             (Some(uri), _) => Ok(self.fetch(uri)?.into()),
             (_, Some(view)) => Ok(self.view(&view)?.into()),
             _ => bail!("it has no data"),
@@ -84,20 +101,36 @@ impl File {
     }
 
     /// Reads any accessor, sparse or quantised, as a flat list.
-    pub fn read<T: Clone + Default>(&self, accessor: &Accessor, convert: impl Fn(f64) -> T) -> Result<Vec<T>> {
+    pub fn read<T: Clone + Default>(
+        &self,
+        accessor: &Accessor,
+        convert: impl Fn(f64) -> T,
+    ) -> Result<Vec<T>> {
         let (count, width) = (accessor.count(), accessor.dimensions().multiplicity());
-        let decode = |bytes: &[u8]| convert(component(bytes, accessor.data_type(), accessor.normalized()));
+        let decode =
+            |bytes: &[u8]| convert(component(bytes, accessor.data_type(), accessor.normalized()));
         let elements = |view: &gltf::buffer::View, offset: usize, size: usize, count: usize| {
             let (bytes, stride) = (self.view(view)?, view.stride().unwrap_or(size).max(size));
-            let length = count.checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(size));
+            let length = count
+                .checked_sub(1)
+                .map_or(0, |last| last.saturating_mul(stride).saturating_add(size));
             let bytes = bytes.get(offset..).and_then(|rest| rest.get(..length));
-            let bytes = bytes.with_context(|| format!("accessor {} overruns its buffer view", accessor.index()))?;
+            let bytes = bytes.with_context(|| {
+                format!("accessor {} overruns its buffer view", accessor.index())
+            })?;
             anyhow::Ok(bytes.chunks(stride).map(move |element| &element[..size]))
         };
         let size = accessor.data_type().size();
-        ensure!(count <= MOST_VALUES / width, "accessor {} has {count} elements, which is too many", accessor.index());
+        ensure!(
+            count <= MOST_VALUES / width,
+            "accessor {} has {count} elements, which is too many",
+            accessor.index()
+        );
         let mut values: Vec<T> = match accessor.view() {
-            Some(view) => elements(&view, accessor.offset(), size * width, count)?.flat_map(|bytes| bytes.chunks(size)).map(decode).collect(),
+            Some(view) => elements(&view, accessor.offset(), size * width, count)?
+                .flat_map(|bytes| bytes.chunks(size))
+                .map(decode)
+                .collect(),
             None => vec![T::default(); count * width],
         };
         if let Some(sparse) = accessor.sparse() {
@@ -107,11 +140,24 @@ impl File {
                 IndexType::U16 => DataType::U16,
                 IndexType::U32 => DataType::U32,
             };
-            let indices = elements(&indices.view(), indices.offset(), index_type.size(), sparse.count())?;
-            for (index, bytes) in indices.zip(elements(&changes.view(), changes.offset(), size * width, sparse.count())?) {
+            let indices =
+                elements(&indices.view(), indices.offset(), index_type.size(), sparse.count())?;
+            for (index, bytes) in indices.zip(elements(
+                &changes.view(),
+                changes.offset(),
+                size * width,
+                sparse.count(),
+            )?) {
                 let index = component(index, index_type, false) as usize;
-                ensure!(index < count, "a sparse index of accessor {} is out of range", accessor.index());
-                values[index * width..].iter_mut().zip(bytes.chunks(size)).for_each(|(value, bytes)| *value = decode(bytes));
+                ensure!(
+                    index < count,
+                    "a sparse index of accessor {} is out of range",
+                    accessor.index()
+                );
+                values[index * width..]
+                    .iter_mut()
+                    .zip(bytes.chunks(size))
+                    .for_each(|(value, bytes)| *value = decode(bytes));
             }
         }
         Ok(values)
@@ -119,7 +165,11 @@ impl File {
 
     /// Reads an accessor whose elements must have `N` components.
     pub fn arrays<const N: usize>(&self, accessor: &Accessor) -> Result<Vec<[f64; N]>> {
-        ensure!(accessor.dimensions().multiplicity() == N, "accessor {} should have {N} components", accessor.index());
+        ensure!(
+            accessor.dimensions().multiplicity() == N,
+            "accessor {} should have {N} components",
+            accessor.index()
+        );
         Ok(self.read(accessor, |value| value)?.as_chunks().0.to_vec())
     }
 }
@@ -140,17 +190,26 @@ fn component(bytes: &[u8], kind: DataType, normalized: bool) -> f64 {
 /// The gltf crate's checks, less those that refuse valid files, and with those that it would panic on.
 fn validate(root: &gltf::json::Root) -> Result<()> {
     ensure!(root.asset.version.starts_with("2."), "it is glTF {}, not 2.0", root.asset.version);
-    if let Some(lacking) = root.extensions_required.iter().find(|name| !EXTENSIONS.contains(&name.as_str())) {
+    if let Some(lacking) =
+        root.extensions_required.iter().find(|name| !EXTENSIONS.contains(&name.as_str()))
+    {
         bail!("it requires the extension {lacking}, which this viewer lacks");
     }
-    let attributes = root.meshes.iter().flat_map(|mesh| &mesh.primitives).flat_map(|primitive| primitive.attributes.values());
-    if let Some(missing) = attributes.into_iter().find(|accessor| accessor.value() >= root.accessors.len()) {
+    let attributes = root
+        .meshes
+        .iter()
+        .flat_map(|mesh| &mesh.primitives)
+        .flat_map(|primitive| primitive.attributes.values());
+    if let Some(missing) =
+        attributes.into_iter().find(|accessor| accessor.value() >= root.accessors.len())
+    {
         bail!("a mesh refers to accessor {missing}, which does not exist");
     }
     let mut first = None;
     root.validate(root, gltf::json::Path::new, &mut |path, fault| {
         let path = path().0;
-        let may_be_absent = path.contains("POSITION") || (path.starts_with("accessors") && path.ends_with("].bufferView"));
+        let may_be_absent = path.contains("POSITION")
+            || (path.starts_with("accessors") && path.ends_with("].bufferView"));
         let is_harmless = fault == Fault::Unsupported || (fault == Fault::Missing && may_be_absent);
         if !is_harmless {
             first.get_or_insert((path, fault));

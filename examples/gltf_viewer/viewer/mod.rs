@@ -70,14 +70,23 @@ impl Viewer {
             let animation = Animation::choose(&file, arguments.animation.as_deref())?;
             Ok((Nodes::load(&file, arguments.scene, &animation, stage)?, animation))
         });
-        let (nodes, animation) = loaded.with_context(|| format!("cannot show {}", arguments.file.display()))?;
-        let [low, high] = nodes.bounds().unwrap_or([DVec3::NEG_ONE, DVec3::ONE]).map(|corner| stage.relative(corner));
+        let (nodes, animation) =
+            loaded.with_context(|| format!("cannot show {}", arguments.file.display()))?;
+        let [low, high] = nodes
+            .bounds()
+            .unwrap_or([DVec3::NEG_ONE, DVec3::ONE])
+            .map(|corner| stage.relative(corner));
         let (centre, radius) = (low.midpoint(high), (low.distance(high) / 2.0).max(1e-6));
 
         let mut framed = (centre, radius);
         if arguments.floor {
             let foot = centre.with_y(low.y - 1e-3 * radius);
-            let mirror = Material { base_color: [0.8, 0.8, 0.8, 1.0], metallic: 1.0, roughness: 0.0, ..Default::default() };
+            let mirror = Material {
+                base_color: [0.8, 0.8, 0.8, 1.0],
+                metallic: 1.0,
+                roughness: 0.0,
+                ..Default::default()
+            };
             let (quad, mirror) = (stage.add_shape(&Shape::quad())?, stage.add_material(mirror)?);
             stage.add_object(quad, mirror, place(foot, Vec3::splat(12.0 * radius)))?;
             framed = (foot, foot.distance(high));
@@ -85,11 +94,23 @@ impl Viewer {
         match &arguments.environment {
             None => sky::add(stage, vec3(0.55, 0.5, 0.65))?,
             Some(path) if path == Path::new("none") => {}
-            Some(path) => load_environment(stage, path).with_context(|| format!("cannot use {} as a sky", path.display()))?,
+            Some(path) => load_environment(stage, path)
+                .with_context(|| format!("cannot use {} as a sky", path.display()))?,
         }
-        let brightest = stage.lights.values().map(|light| irradiance(light, centre, radius)).fold(0.0, f32::max);
+        let brightest = stage
+            .lights
+            .values()
+            .map(|light| irradiance(light, centre, radius))
+            .fold(0.0, f32::max);
         stage.exposure = (6.0 / brightest).min(1.0);
-        Ok(Self { nodes, animation, centre, radius, framed, uses_file_camera: !arguments.frame_model })
+        Ok(Self {
+            nodes,
+            animation,
+            centre,
+            radius,
+            framed,
+            uses_file_camera: !arguments.frame_model,
+        })
     }
 }
 
@@ -117,14 +138,23 @@ impl World for Viewer {
         self.nodes.animate(&self.animation, time, stage)?;
         let (focus, (target, reach)) = ((self.centre, 2.0 * self.radius), self.framed);
         let mut camera = match self.nodes.camera(stage).filter(|_| self.uses_file_camera) {
-            Some((world_from_view, lens)) => Camera { view_from_world: world_from_view.inverse(), lens, focus, has_cut: false },
-            None => Camera::looking(target + vec3(0.35, 0.3, 1.0).normalize() * 3.0 * reach, target, 0.7, focus),
+            Some((world_from_view, lens)) => {
+                Camera { view_from_world: world_from_view.inverse(), lens, focus, has_cut: false }
+            }
+            None => Camera::looking(
+                target + vec3(0.35, 0.3, 1.0).normalize() * 3.0 * reach,
+                target,
+                0.7,
+                focus,
+            ),
         };
         // The mouse turns the model about its centre.
         let right = camera.view_from_world.row(0).truncate();
-        let turn = Quat::from_axis_angle(right, -steering.turn.y) * Quat::from_rotation_y(-steering.turn.x);
+        let turn = Quat::from_axis_angle(right, -steering.turn.y)
+            * Quat::from_rotation_y(-steering.turn.x);
         let nearer = (camera.position() - target) * (1.0 - (-steering.zoom).exp2());
-        camera.view_from_world *= Mat4::from_rotation_translation(turn, target - turn * target + nearer);
+        camera.view_from_world *=
+            Mat4::from_rotation_translation(turn, target - turn * target + nearer);
         Ok(camera)
     }
 }

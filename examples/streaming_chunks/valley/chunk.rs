@@ -29,12 +29,27 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    pub fn load(stage: &mut Stage, terrain: &Terrain, kit: &Kit, cell: I64Vec2, is_fine: bool) -> Result<Self> {
+    pub fn load(
+        stage: &mut Stage,
+        terrain: &Terrain,
+        kit: &Kit,
+        cell: I64Vec2,
+        is_fine: bool,
+    ) -> Result<Self> {
         let (corner, mut random) = (cell.as_dvec2() * CHUNK_SIDE, Random::at(terrain.seed, cell));
         let shape = terrain.mesh(corner, is_fine);
         let land = stage.add_shape(&shape)?;
-        let mut chunk = Self { corner, land, is_fine, draws: Vec::new(), lights: Vec::new(), floats: None, shrine: None };
-        let (base, half) = (stage.relative(dvec3(corner.x, 0.0, corner.y)), CHUNK_SIDE as f32 / 2.0);
+        let mut chunk = Self {
+            corner,
+            land,
+            is_fine,
+            draws: Vec::new(),
+            lights: Vec::new(),
+            floats: None,
+            shrine: None,
+        };
+        let (base, half) =
+            (stage.relative(dvec3(corner.x, 0.0, corner.y)), CHUNK_SIDE as f32 / 2.0);
         chunk.add(stage, (land, kit.land), Mat4::from_translation(base))?;
         if shape.positions.iter().any(|at| at.y < 0.0) {
             chunk.add(stage, kit.water, place(base + vec3(half, 0.0, half), Vec3::splat(half)))?;
@@ -56,7 +71,13 @@ impl Chunk {
         Ok(draw)
     }
 
-    fn scatter(&mut self, stage: &mut Stage, terrain: &Terrain, kit: &Kit, random: &mut Random) -> Result<()> {
+    fn scatter(
+        &mut self,
+        stage: &mut Stage,
+        terrain: &Terrain,
+        kit: &Kit,
+        random: &mut Random,
+    ) -> Result<()> {
         let [mut pines, mut maples, mut boulders] = [const { Vec::new() }; 3];
         let mut moorings = Vec::new();
         for attempt in 0..56 {
@@ -73,21 +94,40 @@ impl Chunk {
                 0.8..27.0 if grove > -0.2 && slope < 1.1 => (&mut pines, random.between(0.9, 1.9)),
                 _ => continue,
             };
-            let (foot, turn) = (stage.relative(dvec3(at.x, height.into(), at.y)), Quat::from_rotation_y(random.between(0.0, TAU)));
-            group.push(Mat4::from_scale_rotation_translation(random.vector(0.85, 1.15) * size, turn, foot));
+            let (foot, turn) = (
+                stage.relative(dvec3(at.x, height.into(), at.y)),
+                Quat::from_rotation_y(random.between(0.0, TAU)),
+            );
+            group.push(Mat4::from_scale_rotation_translation(
+                random.vector(0.85, 1.15) * size,
+                turn,
+                foot,
+            ));
         }
-        for ((mesh, material), transforms) in [(kit.pine, pines), (kit.maple, maples), (kit.boulder, boulders)] {
+        for ((mesh, material), transforms) in
+            [(kit.pine, pines), (kit.maple, maples), (kit.boulder, boulders)]
+        {
             self.draws.push(stage.add_cluster(mesh, material, transforms)?.into());
         }
         if !moorings.is_empty() {
-            let floats = stage.add_cluster(kit.lantern.0, kit.lantern.1, vec![Mat4::IDENTITY; moorings.len()])?;
+            let floats = stage.add_cluster(
+                kit.lantern.0,
+                kit.lantern.1,
+                vec![Mat4::IDENTITY; moorings.len()],
+            )?;
             self.draws.push(floats.into());
             self.floats = Some((floats, moorings));
         }
         Ok(())
     }
 
-    fn build_shrine(&mut self, stage: &mut Stage, kit: &Kit, world: DVec3, random: &mut Random) -> Result<()> {
+    fn build_shrine(
+        &mut self,
+        stage: &mut Stage,
+        kit: &Kit,
+        world: DVec3,
+        random: &mut Random,
+    ) -> Result<()> {
         let centre = stage.relative(world);
         self.add(stage, kit.plaza, place(centre - Vec3::Y * 0.6, vec3(7.5, 1.0, 7.5)))?;
         let facing = Mat4::from_rotation_y(random.between(-0.5, 0.5));
@@ -100,29 +140,47 @@ impl Chunk {
                 continue;
             }
             self.add(stage, kit.post, place(foot, vec3(0.07, 2.6, 0.07)))?;
-            let shade = self.add(stage, kit.lantern, place(foot + Vec3::Y * 2.5, Vec3::splat(1.3)))?;
+            let shade =
+                self.add(stage, kit.lantern, place(foot + Vec3::Y * 2.5, Vec3::splat(1.3)))?;
             // The light is inside it.
             stage.scene.set_visibility(shade, Visibility::ReflectionsOnly)?;
             let position = (foot + Vec3::Y * 2.9).into();
-            self.lights.push(stage.add_light(Light::Point { position, intensity: [9.0, 4.0, 1.2], range: 10.0 })?);
+            self.lights.push(stage.add_light(Light::Point {
+                position,
+                intensity: [9.0, 4.0, 1.2],
+                range: 10.0,
+            })?);
         }
         self.shrine = Some(world + DVec3::Y * 4.6);
         Ok(())
     }
 
     /// The old mesh goes on reflecting until the new one's BLAS is built.
-    pub fn set_detail(&mut self, stage: &mut Stage, terrain: &Terrain, is_fine: bool) -> Result<()> {
+    pub fn set_detail(
+        &mut self,
+        stage: &mut Stage,
+        terrain: &Terrain,
+        is_fine: bool,
+    ) -> Result<()> {
         if std::mem::replace(&mut self.is_fine, is_fine) != is_fine {
             stage.scene.replace_mesh(self.land, terrain.mesh(self.corner, is_fine).data())?;
         }
         Ok(())
     }
 
-    pub fn animate(&self, stage: &mut Stage, kit: &Kit, time: f64, props: &mut Vec<DrawObject>) -> Result<()> {
+    pub fn animate(
+        &self,
+        stage: &mut Stage,
+        kit: &Kit,
+        time: f64,
+        props: &mut Vec<DrawObject>,
+    ) -> Result<()> {
         if let Some((cluster, moorings)) = &self.floats {
             let drift = |&mooring: &DVec3| {
                 let (sin, cos) = (time * 0.5 + mooring.x).sin_cos();
-                Mat4::from_translation(stage.relative(mooring + dvec3(0.6 * cos, 0.04 * (5.0 * sin).sin() - 0.05, 0.6 * sin)))
+                Mat4::from_translation(stage.relative(
+                    mooring + dvec3(0.6 * cos, 0.04 * (5.0 * sin).sin() - 0.05, 0.6 * sin),
+                ))
             };
             stage.set_transforms(*cluster, moorings.iter().map(drift).collect())?;
         }
@@ -132,7 +190,10 @@ impl Chunk {
             props.push(DrawObject::new(kit.orb.0, kit.orb.1, place(centre, Vec3::splat(1.8))));
             props.extend((0..5).map(|crystal| {
                 let turn = Mat4::from_rotation_y(0.7 * phase + crystal as f32 * TAU / 5.0);
-                let model = Mat4::from_translation(centre) * Mat4::from_rotation_z(0.3) * turn * place(Vec3::X * 2.9, Vec3::splat(0.6));
+                let model = Mat4::from_translation(centre)
+                    * Mat4::from_rotation_z(0.3)
+                    * turn
+                    * place(Vec3::X * 2.9, Vec3::splat(0.6));
                 DrawObject::new(kit.crystal.0, kit.crystal.1, model)
             }));
         }

@@ -54,16 +54,24 @@ impl Valley {
     fn stream(&mut self, stage: &mut Stage, eye: DVec3) -> Result<()> {
         let here = eye.xz() / CHUNK_SIDE;
         let distance = |cell: I64Vec2| (cell.as_dvec2() + 0.5).distance(here);
-        for (_, chunk) in self.chunks.extract_if(.., |&cell, _| distance(cell.into()) > LOADED_RADIUS) {
+        for (_, chunk) in
+            self.chunks.extract_if(.., |&cell, _| distance(cell.into()) > LOADED_RADIUS)
+        {
             chunk.unload(stage)?;
         }
         let reach = -(LOADED_RADIUS as i64) - 1..=LOADED_RADIUS as i64 + 1;
-        let around = reach.clone().flat_map(|x| reach.clone().map(move |z| here.as_i64vec2() + i64vec2(x, z)));
+        let around = reach
+            .clone()
+            .flat_map(|x| reach.clone().map(move |z| here.as_i64vec2() + i64vec2(x, z)));
         for cell in around.filter(|&cell| distance(cell) <= LOADED_RADIUS) {
             let is_fine = distance(cell) <= FINE_RADIUS;
             match self.chunks.entry(cell.into()) {
-                Entry::Vacant(slot) => _ = slot.insert(Chunk::load(stage, &self.terrain, &self.kit, cell, is_fine)?),
-                Entry::Occupied(chunk) => chunk.into_mut().set_detail(stage, &self.terrain, is_fine)?,
+                Entry::Vacant(slot) => {
+                    _ = slot.insert(Chunk::load(stage, &self.terrain, &self.kit, cell, is_fine)?)
+                }
+                Entry::Occupied(chunk) => {
+                    chunk.into_mut().set_detail(stage, &self.terrain, is_fine)?
+                }
             }
         }
         Ok(())
@@ -77,7 +85,7 @@ impl World for Valley {
     fn update(&mut self, stage: &mut Stage, time: f64, steering: Steering) -> Result<Camera> {
         let z = -(time * SPEED + self.head_start);
         let along = |ahead: f64, height| dvec3(self.terrain.river(z - ahead), height, z - ahead);
-        let (eye, ahead) = (along(0.0, 3.6 + 0.5 * (time * 0.4).sin()), along(40.0, 1.2));
+        let (eye, ahead) = (along(0.0, 3.6 + 0.5 * (time * 0.4).sin()), along(40.0, -0.2));
         let has_cut = std::mem::replace(&mut self.last_eye, eye).distance(eye) > CHUNK_SIDE;
 
         stage.set_origin((eye / ORIGIN_STEP).round() * ORIGIN_STEP)?;

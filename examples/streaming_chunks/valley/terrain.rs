@@ -40,8 +40,12 @@ impl Terrain {
         let grass = vec3(0.06, 0.13, 0.025).lerp(vec3(0.24, 0.22, 0.04), ramp(-0.3, 0.6, patch));
         let ground = vec3(0.36, 0.29, 0.19).lerp(grass, ramp(0.3, 1.1, height));
         let rock = vec3(0.2, 0.175, 0.17) * (1.0 + 0.5 * patch);
-        let bare = ground.lerp(rock, ramp(0.82, 0.68, normal.y).max(ramp(22.0, 32.0, height + 8.0 * patch)));
-        bare.lerp(vec3(0.85, 0.86, 0.92), ramp(38.0, 43.0, height + 9.0 * patch) * ramp(0.45, 0.65, normal.y))
+        let bare = ground
+            .lerp(rock, ramp(0.82, 0.68, normal.y).max(ramp(22.0, 32.0, height + 8.0 * patch)));
+        bare.lerp(
+            vec3(0.85, 0.86, 0.92),
+            ramp(38.0, 43.0, height + 9.0 * patch) * ramp(0.45, 0.65, normal.y),
+        )
     }
 
     /// The chunk at `corner`, relative to it. A skirt hides the cracks between levels of detail.
@@ -51,7 +55,11 @@ impl Terrain {
             let stretched = (uv * (quads + 2) as f32 - 1.0) / quads as f32;
             let inside = stretched.clamp(glam::Vec2::splat(-0.004), glam::Vec2::splat(1.004));
             let at = inside * CHUNK_SIDE as f32;
-            vec3(at.x, self.height(corner + at.as_dvec2()) - 20.0 * inside.distance(stretched), at.y)
+            vec3(
+                at.x,
+                self.height(corner + at.as_dvec2()) - 20.0 * inside.distance(stretched),
+                at.y,
+            )
         });
         shape.painted(|at, normal| self.color(corner + at.xz().as_dvec2(), at.y, normal))
     }
