@@ -42,6 +42,30 @@ impl Transfer {
 pub(crate) struct Kernel {
     pipeline: wgpu::ComputePipeline,
     layout: wgpu::BindGroupLayout,
+    /// Its last bind group, which serves again if the buffers are the same.
+    bound: Option<(Vec<Binding>, wgpu::BindGroup)>,
+}
+
+/// A range of a buffer.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Binding {
+    pub buffer: Buffer,
+    pub offset: u64,
+    pub size: Option<wgpu::BufferSize>,
+}
+
+impl Binding {
+    pub fn whole(buffer: &Buffer) -> Self {
+        Self { buffer: buffer.clone(), offset: 0, size: None }
+    }
+
+    pub fn resource(&self) -> wgpu::BindingResource<'_> {
+        wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+            buffer: &self.buffer,
+            offset: self.offset,
+            size: self.size,
+        })
+    }
 }
 
 impl Kernel {
@@ -50,6 +74,11 @@ impl Kernel {
         let mut wgsl = Wgsl::default();
         wgsl.constants(&[("KERNEL_WIDTH", KERNEL_WIDTH)]).add(super::shader!("upkeep/kernel"));
         wgsl
+    }
+
+    /// Lets go of the buffers that it last ran on, which may have been replaced.
+    pub fn unbind(&mut self) {
+        self.bound = None;
     }
 
     /// `slots` are the bindings from 1 on.
@@ -61,6 +90,7 @@ impl Kernel {
             Ok(Self {
                 pipeline: gpu.compute_pipeline(&module, entry_point, &[Some(&layout)], &[]),
                 layout,
+                bound: None,
             })
         })
     }
@@ -129,9 +159,9 @@ impl Transfers {
     /// Runs `kernel` on at least `threads` threads, with `orders` end to end at its binding 0.
     pub fn dispatch(
         &mut self,
-        kernel: &Kernel,
+        kernel: &mut Kernel,
         orders: &[&[u8]],
-        resources: &[wgpu::BindingResource],
+        buffers: &[Binding],
         threads: u32,
     ) -> Result<()> {
         let size: u64 = orders.iter().map(|part| part.len() as u64).sum();
@@ -139,12 +169,19 @@ impl Transfers {
             let size = size.next_power_of_two().min(self.gpu.max_buffer_bytes);
             self.orders = self.gpu.checked(|| Ok(Self::orders(&self.gpu, size)))?;
         }
-        let buffer = self.orders.clone();
-        let resources =
-            (0..).zip([buffer.as_entire_binding()].into_iter().chain(resources.iter().cloned()));
-        let group =
-            self.gpu.checked(|| Ok(self.gpu.group("rt kernel", &kernel.layout, resources)))?;
-        self.write(&buffer, 0, orders)?;
+        let first = Binding::whole(&self.orders);
+        let bindings = || [&first].into_iter().chain(buffers);
+        let group = match &kernel.bound {
+            Some((bound, group)) if bound.iter().eq(bindings()) => group.clone(),
+            _ => {
+                let resources = (0..).zip(bindings().map(Binding::resource));
+                let group = self
+                    .gpu
+                    .checked(|| Ok(self.gpu.group("rt kernel", &kernel.layout, resources)))?;
+                kernel.bound.insert((bindings().cloned().collect(), group)).1.clone()
+            }
+        };
+        self.write(&first.buffer, 0, orders)?;
         let (pipeline, workgroups) = (kernel.pipeline.clone(), threads.div_ceil(KERNEL_WIDTH));
         self.pending.push(Transfer::Dispatch { pipeline, group, workgroups });
         Ok(())

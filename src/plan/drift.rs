@@ -4,7 +4,7 @@
 //! leave them. What counts is each one's distance from there, in its own diameters, and not the
 //! length of its path: things that bob in place never force a rebuild.
 
-use super::matrix::Sphere;
+use glam::Vec3;
 
 /// One instance this many diameters from its place stretches every node above it.
 const TELEPORT: f32 = 4.0;
@@ -22,13 +22,22 @@ pub(crate) enum TlasWork {
     Rebuild,
 }
 
-/// Where one instance was at a rebuild.
+/// How one instance's bounds have changed since a rebuild.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Anchor {
-    bounds: Sphere,
-    squared_drift: f32,
+    offset: Vec3,
+    /// Of the squared radius.
+    growth: f32,
+    per_squared_diameter: f32,
     /// Set lazily on the first move after a rebuild, so that a rebuild visits no instance.
     rebuild: u32,
+}
+
+impl Anchor {
+    #[inline]
+    fn squared_drift(&self) -> f32 {
+        (self.offset.length_squared() + self.growth.max(0.0)) * self.per_squared_diameter
+    }
 }
 
 /// The motion since the last rebuild.
@@ -41,17 +50,25 @@ pub(crate) struct Drift {
 }
 
 impl Drift {
+    /// Notes that an instance's centre took a `step`, and that its squared radius grew from
+    /// `radius_squared()` by `growth`.
     #[inline]
-    pub fn moved(&mut self, anchor: &mut Anchor, from: impl FnOnce() -> Sphere, to: Sphere) {
+    pub fn moved(
+        &mut self,
+        anchor: &mut Anchor,
+        radius_squared: impl FnOnce() -> f32,
+        step: Vec3,
+        growth: f32,
+    ) {
         if anchor.rebuild != self.rebuilds {
-            *anchor = Anchor { bounds: from(), squared_drift: 0.0, rebuild: self.rebuilds };
+            let per_squared_diameter = 0.25 / radius_squared().max(1e-30);
+            *anchor = Anchor { per_squared_diameter, rebuild: self.rebuilds, ..Default::default() };
         }
-        let Sphere { centre, radius_squared } = anchor.bounds;
-        let growth = (to.radius_squared - radius_squared).max(0.0);
-        let squared = (to.centre.distance_squared(centre) + growth)
-            / (4.0 * radius_squared + f32::MIN_POSITIVE);
-        self.squared_sum += f64::from(squared - anchor.squared_drift);
-        anchor.squared_drift = squared;
+        let before = anchor.squared_drift();
+        anchor.offset += step;
+        anchor.growth += growth;
+        let squared = anchor.squared_drift();
+        self.squared_sum += f64::from(squared - before);
         self.require(if squared < TELEPORT * TELEPORT {
             TlasWork::Refit
         } else {
@@ -86,18 +103,17 @@ impl Drift {
 
 #[cfg(test)]
 mod tests {
-    use glam::Vec3;
-
     use super::{TlasWork::*, *};
 
     /// Moves the first `movers` of 100 instances, one unit wide, along `path`.
     fn play(movers: usize, path: &[f32]) -> Vec<TlasWork> {
-        let at = |x| Sphere { centre: Vec3::X * x, radius_squared: 0.25 };
         let (mut drift, mut anchors) = (Drift::default(), vec![Anchor::default(); movers]);
         drift.require(Rebuild);
         drift.decide(100);
         let frame = |step: &[f32]| {
-            anchors.iter_mut().for_each(|anchor| drift.moved(anchor, || at(step[0]), at(step[1])));
+            anchors.iter_mut().for_each(|anchor| {
+                drift.moved(anchor, || 0.25, Vec3::X * (step[1] - step[0]), 0.0)
+            });
             drift.decide(100)
         };
         path.windows(2).map(frame).collect()

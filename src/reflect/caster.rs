@@ -7,7 +7,7 @@ use super::launch::{Launcher, Rays};
 use crate::{
     Hooks, Result, Scene,
     error::{check_limit, ensure},
-    gpu::{Slot, Wgsl, shader},
+    gpu::{Binding, Slot, Wgsl, shader},
     scene::ShaderOptions,
 };
 
@@ -125,17 +125,12 @@ impl RayCaster {
         if count == 0 {
             return Ok(());
         }
-        let binding = |slice: BufferSlice<'_>| {
-            (slice.buffer().clone(), slice.offset(), wgpu::BufferSize::new(slice.size()))
-        };
-        let bindings = [binding(rays), binding(hits)];
-        let resources = (bindings.iter()).map(|(buffer, offset, size)| {
-            wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                buffer,
-                offset: *offset,
-                size: *size,
-            })
+        let bindings = [rays, hits].map(|slice| Binding {
+            buffer: slice.buffer().clone(),
+            offset: slice.offset(),
+            size: wgpu::BufferSize::new(slice.size()),
         });
+        let resources = bindings.iter().map(Binding::resource);
         let group =
             gpu.checked(|| Ok(gpu.group("rt ray caster", &self.layout, (0..).zip(resources))))?;
         self.launcher.launch(

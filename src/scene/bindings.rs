@@ -5,7 +5,7 @@ use wgpu::{BindingResource, ShaderStages};
 use super::{Scene, Textures};
 use crate::{
     Tracer,
-    gpu::{Gpu, Slot},
+    gpu::{Gpu, Kernel, Slot},
 };
 
 const BUFFERS: usize = 9;
@@ -70,5 +70,10 @@ impl Scene {
         self.bindings.group =
             Some(self.gpu.group("rt scene", &self.bindings.layout, (0..).zip(resources)));
         self.bindings.buffers = buffers.map(Clone::clone).into();
+        self.rows
+            .kernels
+            .iter_mut()
+            .chain(&mut self.geometries.pose_kernel)
+            .for_each(Kernel::unbind);
     }
 }

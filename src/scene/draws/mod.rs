@@ -7,7 +7,7 @@ pub(super) mod scatter;
 mod sync;
 
 pub(super) use clusters::Cluster;
-pub(super) use rows::{NONE, Rows};
+pub(super) use rows::{NONE, Rows, Track};
 pub(super) use scatter::{Motion, MoveOrder, Order, RowOrder, ScatterHeader};
 
 use crate::Visibility;
@@ -22,25 +22,39 @@ pub(super) struct Look {
 }
 
 /// The rows that use one mesh or material. Each row remembers its position here.
+///
+/// A row that leaves makes a gap for the next to fill, as moving another would miss the cache twice.
 #[derive(Debug, Default)]
-pub(super) struct Users(Vec<u32>);
+pub(super) struct Users {
+    rows: Vec<u32>,
+    gaps: Vec<u32>,
+}
 
 impl Users {
-    pub fn rows(&self) -> &[u32] {
-        &self.0
+    pub const NONE: &Self = &Self { rows: Vec::new(), gaps: Vec::new() };
+
+    pub fn count(&self) -> usize {
+        self.rows.len() - self.gaps.len()
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = u32> {
+        self.rows.iter().copied().filter(|&row| row != NONE)
     }
 
     fn join(&mut self, row: u32) -> u32 {
-        self.0.push(row);
-        self.0.len() as u32 - 1
+        let Some(gap) = self.gaps.pop() else {
+            self.rows.push(row);
+            return self.rows.len() as u32 - 1;
+        };
+        self.rows[gap as usize] = row;
+        gap
     }
 
-    /// Returns the row that takes over `position`.
-    fn leave(&mut self, position: u32) -> Option<u32> {
-        self.0.swap_remove(position as usize);
-        if self.0.len() < self.0.capacity() / 4 {
-            self.0.shrink_to(2 * self.0.len());
+    fn leave(&mut self, position: u32) {
+        self.rows[position as usize] = NONE;
+        self.gaps.push(position);
+        if self.count() == 0 {
+            *self = Self::default();
         }
-        self.0.get(position as usize).copied()
     }
 }

@@ -1,6 +1,6 @@
 //! Adding, editing and removing draws.
 
-use super::Look;
+use super::{Look, rows::Draw};
 use crate::{
     DrawId, DrawObject, MaterialId, Matrix, MeshId, ObjectId, Result, Scene, Visibility,
     plan::Model,
@@ -134,17 +134,9 @@ impl Scene {
 
     /// The caller takes over the row's references.
     fn unlink(&mut self, row: u32) -> Look {
-        let draws = &mut self.rows.draws;
-        let (look, links) = (draws[row as usize].look, draws[row as usize].links);
-        let users = [
-            &mut self.geometries.meshes[look.mesh].users,
-            &mut self.materials.all[look.material].users,
-        ];
-        for (list, users) in users.into_iter().enumerate() {
-            if let Some(heir) = users.leave(links[list]) {
-                draws[heir as usize].links[list] = links[list];
-            }
-        }
+        let Draw { look, links, .. } = self.rows.draws[row as usize];
+        self.geometries.meshes[look.mesh].users.leave(links[0]);
+        self.materials.all[look.material].users.leave(links[1]);
         look
     }
 

@@ -1,13 +1,13 @@
 //! The host's side of the entry table, and its lists of what changed.
 //!
-//! The columns are apart so that a move touches little memory.
+//! All that a move touches lies together, so that it costs one trip to memory.
 
 use std::slice::from_ref;
 
 use glam::DVec3;
 use wgpu::BufferUsages;
 
-use super::{Look, Motion, scatter};
+use super::{Look, Motion, Users, scatter};
 use crate::{
     Error, ObjectId, Result, RtGeomEntry,
     error::check_limit,
@@ -49,6 +49,10 @@ pub(in crate::scene) struct Track {
     pub flags: Flags,
     /// The mask and alpha testing that its instance has.
     pub traits: (u8, bool),
+    pub model: Model,
+    /// Its matrix in the live TLAS.
+    pub baked: Model,
+    pub anchor: Anchor,
 }
 
 /// What only edits read.
@@ -60,7 +64,7 @@ pub(in crate::scene) struct Draw {
     /// The geometry that it wanted at the last topology refresh.
     pub claimed: u32,
     /// Kept from the first move of the origin on, so that no error builds up.
-    world: DVec3,
+    pub(super) world: DVec3,
 }
 
 #[derive(Debug)]
@@ -71,10 +75,6 @@ pub(in crate::scene) struct Rows {
 
     pub tracks: Vec<Track>,
     pub draws: Vec<Draw>,
-    pub current: Vec<Model>,
-    /// The matrices in the live TLAS.
-    pub baked: Vec<Model>,
-    pub anchors: Vec<Anchor>,
 
     pub moved: Vec<u32>,
     pub edited: Vec<u32>,
@@ -85,7 +85,7 @@ pub(in crate::scene) struct Rows {
 
     pub entries: Table,
     pub motions: Table,
-    pub(super) kernels: [Kernel; 2],
+    pub kernels: [Kernel; 2],
 }
 
 impl Rows {
@@ -98,9 +98,6 @@ impl Rows {
             limit: entries.limit.min(MAX_ROWS).min(gpu.device.limits().max_tlas_instance_count),
             tracks: Vec::new(),
             draws: Vec::new(),
-            current: Vec::new(),
-            baked: Vec::new(),
-            anchors: Vec::new(),
             moved: Vec::new(),
             edited: Vec::new(),
             placed: Vec::new(),
@@ -131,12 +128,18 @@ impl Rows {
         put(
             &mut self.tracks,
             row,
-            Track { stamp: key.stamp, place: NONE, shown: NONE, flags, traits: (0, false) },
+            Track {
+                stamp: key.stamp,
+                place: NONE,
+                shown: NONE,
+                flags,
+                traits: (0, false),
+                model,
+                baked: model,
+                anchor: Anchor::default(),
+            },
         );
         put(&mut self.draws, row, Draw { claimed: NONE, ..Default::default() });
-        put(&mut self.current, row, model);
-        put(&mut self.baked, row, model);
-        put(&mut self.anchors, row, Anchor::default());
         self.live += 1;
         self.edit(key.index);
         ObjectId(key)
@@ -156,16 +159,15 @@ impl Rows {
         }
     }
 
-    pub fn edit_all(&mut self, rows: &[u32]) {
-        rows.iter().for_each(|&row| self.edit(row));
+    pub fn edit_all(&mut self, users: &Users) {
+        users.rows().for_each(|row| self.edit(row));
     }
 
     #[inline]
     pub(super) fn set_model(&mut self, row: u32, model: Model) {
-        let current = &mut self.current[row as usize];
+        let Track { model: current, flags, .. } = &mut self.tracks[row as usize];
         if models_dirty(from_ref(&model), from_ref(current)) {
             *current = model;
-            let flags = &mut self.tracks[row as usize].flags;
             flags.has_world = false;
             if !std::mem::replace(&mut flags.moved, true) {
                 self.moved.push(row);
@@ -179,7 +181,7 @@ impl Rows {
             if self.tracks[row].stamp == 0 {
                 continue;
             }
-            let mut model = self.current[row];
+            let mut model = self.tracks[row].model;
             if !self.tracks[row].flags.has_world {
                 self.draws[row].world = from + model.translation().as_dvec3();
             }
@@ -194,9 +196,6 @@ impl Rows {
         let end = self.slots.end() as usize;
         cut(&mut self.tracks, end, end);
         cut(&mut self.draws, end, end);
-        cut(&mut self.current, end, end);
-        cut(&mut self.baked, end, end);
-        cut(&mut self.anchors, end, end);
         for list in [&mut self.moved, &mut self.edited, &mut self.placed] {
             cut(list, usize::MAX, end);
         }

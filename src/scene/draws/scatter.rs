@@ -7,7 +7,7 @@ use super::Rows;
 use crate::{
     Result, RtGeomEntry,
     accel::Tlas,
-    gpu::{Gpu, Kernel, Slot, Transfers, Wgsl, shader},
+    gpu::{Binding, Gpu, Kernel, Slot, Transfers, Wgsl, shader},
     plan::Model,
 };
 
@@ -81,17 +81,15 @@ pub(super) fn kernels(gpu: &Gpu) -> Result<[Kernel; 2]> {
 }
 
 impl Rows {
-    /// Sends `orders` and empties it, if it holds a full piece or is the `last`.
-    #[inline]
+    /// Sends `orders` and empties it.
     pub fn send<T: Order>(
-        &self,
+        &mut self,
         orders: &mut Vec<T>,
-        last: bool,
         header: ScatterHeader,
         tlas: &Tlas,
         transfers: &mut Transfers,
     ) -> Result<()> {
-        if orders.len() < if last { 1 } else { T::PER_PIECE } {
+        if orders.is_empty() {
             return Ok(());
         }
         let header = ScatterHeader {
@@ -101,8 +99,12 @@ impl Rows {
         };
         let buffers = [&self.entries.buffer, &self.motions.buffer, &tlas.instances];
         let bytes = [bytemuck::bytes_of(&header), bytemuck::cast_slice(orders)];
-        let resources = buffers.map(wgpu::Buffer::as_entire_binding);
-        transfers.dispatch(&self.kernels[T::KERNEL], &bytes, &resources, header.count)?;
+        transfers.dispatch(
+            &mut self.kernels[T::KERNEL],
+            &bytes,
+            &buffers.map(Binding::whole),
+            header.count,
+        )?;
         orders.clear();
         Ok(())
     }

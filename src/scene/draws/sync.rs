@@ -69,7 +69,10 @@ impl Scene {
 
     #[inline]
     fn has_moved(&self, ObjectId(key): ObjectId, draw: &DrawObject) -> bool {
-        models_dirty(&[Model::new(draw.model)], from_ref(&self.rows.current[key.index as usize]))
+        models_dirty(
+            &[Model::new(draw.model)],
+            from_ref(&self.rows.tracks[key.index as usize].model),
+        )
     }
 
     #[inline]

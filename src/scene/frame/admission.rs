@@ -44,12 +44,12 @@ impl Scene {
         let users = self.geometries.users(id);
         let is_recent =
             measured_in > 0 && self.frame.number < measured_in + FRAMES_BETWEEN_MEASUREMENTS;
-        if users.is_empty() || (users.len() > MANY_USERS && is_recent) {
+        if users.count() == 0 || (users.count() > MANY_USERS && is_recent) {
             return known;
         }
         let to_row =
-            |&row: &u32| bounds.placed(&self.rows.current[row as usize]).distance(self.viewer);
-        let distance = users.iter().map(to_row).fold(f32::MAX, f32::min);
+            |row: u32| bounds.placed(&self.rows.tracks[row as usize].model).distance(self.viewer);
+        let distance = users.rows().map(to_row).fold(f32::MAX, f32::min);
         self.geometries.all[id].distance = (distance, self.frame.number);
         distance
     }

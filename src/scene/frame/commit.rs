@@ -5,8 +5,10 @@ use std::slice::from_ref;
 use crate::{
     DrawObject, InstancedCluster, Result, RtGeomEntry, Scene, SkinnedDrawObject, Visibility,
     accel::Instance,
-    plan::{cluster_geom_entry, drift::TlasWork, geom_entry, models_dirty, skinned_geom_entry},
-    scene::draws::{Look, MoveOrder, NONE, Order, RowOrder, ScatterHeader},
+    plan::{
+        Model, cluster_geom_entry, drift::TlasWork, geom_entry, models_dirty, skinned_geom_entry,
+    },
+    scene::draws::{Look, MoveOrder, NONE, Order, RowOrder, ScatterHeader, Track},
 };
 
 /// A row whose entry and instance are to be written, and whether it was traced last frame.
@@ -48,27 +50,29 @@ impl Scene {
         let mut moved = std::mem::take(&mut rows.moved);
         let mut orders = Vec::with_capacity(moved.len().min(MoveOrder::PER_PIECE));
         for row in moved.drain(..) {
-            let at = row as usize;
-            rows.tracks[at].flags.moved = false;
-            let (track, model) = (rows.tracks[at], rows.current[at]);
-            if track.place == NONE || !model.is_traceable() {
+            let Track { flags, place, shown, model, baked, anchor, .. } =
+                &mut rows.tracks[row as usize];
+            flags.moved = false;
+            // Most moves only slide, which needs neither a determinant nor the mesh's bounds.
+            let slide = model.slide_from(baked);
+            if *place == NONE || (slide.is_none() && !model.is_traceable()) {
                 rows.edit(row);
-            } else if models_dirty(from_ref(&model), from_ref(&rows.baked[at])) {
-                let bounds = geometries.all[track.shown].bounds;
-                frame.drift.moved(
-                    &mut rows.anchors[at],
-                    || bounds.placed(&rows.baked[at]),
-                    bounds.placed(&model),
-                );
+            } else if models_dirty(from_ref(model), from_ref(baked)) {
+                let bounds = |model: &Model| geometries.all[*shown].bounds.placed(model);
+                let (step, growth) = slide
+                    .map_or_else(|| bounds(model).change_from(&bounds(baked)), |step| (step, 0.0));
+                frame.drift.moved(anchor, || bounds(baked).radius_squared, step, growth);
                 frame.changed_in = frame.number;
-                rows.baked[at] = model;
-                accel.tlas.set_model(track.place, &model);
-                orders.push(MoveOrder { model, row, place: track.place });
-                rows.send(&mut orders, false, header, &accel.tlas, transfers)?;
+                *baked = *model;
+                accel.tlas.set_model(*place, model);
+                orders.push(MoveOrder { model: *model, row, place: *place });
+                if orders.len() == MoveOrder::PER_PIECE {
+                    rows.send(&mut orders, header, &accel.tlas, transfers)?;
+                }
             }
         }
         rows.moved = moved;
-        rows.send(&mut orders, true, header, &accel.tlas, transfers)
+        rows.send(&mut orders, header, &accel.tlas, transfers)
     }
 
     /// Settles what each edited row shows, and keeps the TLAS's places free of gaps.
@@ -166,7 +170,7 @@ impl Scene {
         }
         self.accel.blases.get(shown).is_some()
             && draw.look.visibility != Visibility::Hidden
-            && self.rows.current[row as usize].is_traceable()
+            && self.rows.tracks[row as usize].model.is_traceable()
     }
 
     fn rewrite(&mut self, rewrites: &[Rewrite], header: ScatterHeader) -> Result<()> {
@@ -183,7 +187,7 @@ impl Scene {
                 self.frame.drift.require(TlasWork::Rebuild);
             }
             self.frame.changed_in = self.frame.number;
-            self.rows.baked[at] = entry.model;
+            track.baked = entry.model;
             let instance = Instance { blas, row, mask: traits.0, alpha_tested: traits.1 };
             let instance_tail = self.accel.tlas.set(track.place, &entry.model, instance);
             orders.push(RowOrder {
@@ -194,9 +198,11 @@ impl Scene {
                 has_past: has_past.into(),
                 padding: 0,
             });
-            self.rows.send(&mut orders, false, header, &self.accel.tlas, &mut self.transfers)?;
+            if orders.len() == RowOrder::PER_PIECE {
+                self.rows.send(&mut orders, header, &self.accel.tlas, &mut self.transfers)?;
+            }
         }
-        self.rows.send(&mut orders, true, header, &self.accel.tlas, &mut self.transfers)
+        self.rows.send(&mut orders, header, &self.accel.tlas, &mut self.transfers)
     }
 
     fn entry(&self, row: u32) -> RtGeomEntry {
@@ -204,7 +210,7 @@ impl Scene {
         let Look { material, user, visibility, .. } = self.rows.draws[row as usize].look;
         let (geometry, material) =
             (&self.geometries.all[track.shown], self.materials.all[material].resolved);
-        let (mesh, model) = (geometry.slice, self.rows.current[row as usize].matrix());
+        let (mesh, model) = (geometry.slice, self.rows.tracks[row as usize].model.matrix());
         if let Some(posed) = &geometry.posed {
             let skin = posed.slice(mesh, self.frame.number);
             skinned_geom_entry(&SkinnedDrawObject { skin, material, model, visibility, user })

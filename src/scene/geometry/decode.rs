@@ -1,13 +1,13 @@
 //! Copying a mesh from a host's buffer into the pool on the GPU, through the host's WGSL.
 
 use bytemuck::{Pod, Zeroable};
-use wgpu::{BindingResource, BufferSlice};
+use wgpu::BufferSlice;
 
 use super::{Indices, SlicePool};
 use crate::{
     Result, Scene,
     error::{check_limit, ensure},
-    gpu::{Kernel, Slot, Transfers, Wgsl, shader},
+    gpu::{Binding, Kernel, Slot, Transfers, Wgsl, shader},
     plan::GeomSlice,
 };
 
@@ -125,20 +125,24 @@ impl GpuMeshData<'_> {
             is_quads: matches!(self.indices, GpuIndices::Quads).into(),
             padding: [0; 3],
         };
-        let resources =
-            [vertices, indices, targets[0].as_entire_binding(), targets[1].as_entire_binding()];
+        let resources = [vertices, indices, Binding::whole(targets[0]), Binding::whole(targets[1])];
         let threads = slice.vertex_count.max(slice.triangles());
-        transfers.dispatch(&self.decoder.0, &[bytemuck::bytes_of(&orders)], &resources, threads)
+        transfers.dispatch(
+            &mut self.decoder.0.clone(),
+            &[bytemuck::bytes_of(&orders)],
+            &resources,
+            threads,
+        )
     }
 }
 
 /// Binds from the aligned offset at or before `range`, and says how many bytes in it begins.
-fn bind<'a>(
+fn bind(
     transfers: &Transfers,
-    range: BufferSlice<'a>,
+    range: BufferSlice,
     alignment: u32,
     targets: [&wgpu::Buffer; 2],
-) -> Result<(BindingResource<'a>, u32)> {
+) -> Result<(Binding, u32)> {
     let (buffer, start) = (range.buffer(), range.offset());
     ensure!(
         buffer.usage().contains(wgpu::BufferUsages::STORAGE),
@@ -154,7 +158,10 @@ fn bind<'a>(
         start % u64::from(transfers.gpu.device.limits().min_storage_buffer_offset_alignment);
     let size = (skipped + range.size()).next_multiple_of(4);
     check_limit("bytes in a range to decode", size, transfers.gpu.max_buffer_bytes)?;
-    let binding =
-        wgpu::BufferBinding { buffer, offset: start - skipped, size: wgpu::BufferSize::new(size) };
-    Ok((BindingResource::Buffer(binding), skipped as u32))
+    let binding = Binding {
+        buffer: buffer.clone(),
+        offset: start - skipped,
+        size: wgpu::BufferSize::new(size),
+    };
+    Ok((binding, skipped as u32))
 }

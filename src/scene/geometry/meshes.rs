@@ -116,7 +116,7 @@ impl Scene {
         all[old].is_overwritten |= at_once && host.is_some();
         all[new].is_urgent = at_once || all[old].is_urgent;
         all[new].mesh = mesh;
-        self.rows.edit_all(meshes[mesh].users.rows());
+        self.rows.edit_all(&meshes[mesh].users);
         self.geometries.release(old);
     }
 }

@@ -155,7 +155,7 @@ pub(super) struct Geometries {
     /// Posed geometry whose BLAS lags behind its vertices.
     pub lagging: Vec<Key>,
     /// Compiled when the first posed geometry is made.
-    pose_kernel: Option<Kernel>,
+    pub pose_kernel: Option<Kernel>,
 }
 
 impl Geometries {
@@ -207,9 +207,9 @@ impl Geometries {
     }
 
     /// The rows that want geometry `id`.
-    pub fn users(&self, id: u32) -> &[u32] {
+    pub fn users(&self, id: u32) -> &Users {
         let mesh = self.meshes.get(self.all[id].mesh).filter(|mesh| mesh.geometry == id);
-        mesh.map_or(&[], |mesh| mesh.users.rows())
+        mesh.map_or(Users::NONE, |mesh| &mesh.users)
     }
 
     fn check_triangles(&self, index_count: u64) -> Result<()> {

@@ -8,7 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use super::{Geometries, Geometry, HostLayout};
 use crate::{
     Matrix, Result,
-    gpu::{Kernel, Slot, Transfers, Wgsl, shader},
+    gpu::{Binding, Kernel, Slot, Transfers, Wgsl, shader},
     plan::{GeomSlice, Model, PosedSlice},
 };
 
@@ -177,14 +177,14 @@ impl Geometries {
     }
 
     fn dispatch(
-        &self,
+        &mut self,
         transfers: &mut Transfers,
         jobs: &[PoseJob],
         values: &[[u32; 4]],
         threads: u32,
     ) -> Result<()> {
-        let Some(kernel) = self.pose_kernel.as_ref().filter(|_| threads > 0) else { return Ok(()) };
         let [shared, posed] = self.inputs();
+        let Some(kernel) = self.pose_kernel.as_mut().filter(|_| threads > 0) else { return Ok(()) };
         let buffers = [
             &shared.vertices,
             &shared.indices,
@@ -195,6 +195,6 @@ impl Geometries {
         let header = [jobs.len() as u32, threads, 0, 0];
         let orders =
             [bytemuck::bytes_of(&header), bytemuck::cast_slice(jobs), bytemuck::cast_slice(values)];
-        transfers.dispatch(kernel, &orders, &buffers.map(wgpu::Buffer::as_entire_binding), threads)
+        transfers.dispatch(kernel, &orders, &buffers.map(Binding::whole), threads)
     }
 }

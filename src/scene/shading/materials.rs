@@ -291,7 +291,7 @@ impl Scene {
         if old != resolved {
             texture_indices(&resolved).for_each(|texture| self.textures.all.retain(texture));
             texture_indices(&old).for_each(|texture| self.textures.release(texture));
-            self.rows.edit_all(stored.users.rows());
+            self.rows.edit_all(&stored.users);
         }
         Ok(())
     }
