@@ -15,7 +15,7 @@ fn rt_average(@builtin(global_invocation_id) id: vec3u) {
         if rt_view.history_frames > 0 {
             sum += rt_sums[index] * vec4f(vec3f(rt_view.exposure_change), 1);
         }
-        output = vec4f(rt_rounded(sum.rgb / sum.a), rt_weight(guide.roughness));
+        output = vec4f(rt_debug_pixel(guide, rt_rounded(sum.rgb / sum.a), sum.a), rt_weight(guide.roughness));
     }
     rt_sums[index] = sum;
     textureStore(rt_image_out, pixel, output);

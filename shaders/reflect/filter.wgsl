@@ -56,14 +56,12 @@ fn rt_filter_along(@builtin(global_invocation_id) id: vec3u) {
     }
 }
 
-fn rt_debug_pixel(pixel: vec2i, guide: RtGuide, radiance: vec3f) -> vec3f {
+// `rays` is how many a pixel the history is worth.
+fn rt_debug_pixel(guide: RtGuide, radiance: vec3f, rays: f32) -> vec3f {
     let rate = rt_ray_rate(rt_ray_level(guide.roughness));
     switch rt_view.debug {
         case RT_DEBUG_RAY_RATE: { return vec3f(select(0, max(rate, 1) / 2, guide.is_traced)); }
-        case RT_DEBUG_HISTORY: {
-            let frames = rt_unpack_state(textureLoad(rt_state, pixel, 0).x).rays / rate;
-            return mix(vec3f(1, 0, 0), vec3f(0, 1, 0), saturate(frames / 32));
-        }
+        case RT_DEBUG_HISTORY: { return mix(vec3f(1, 0, 0), vec3f(0, 1, 0), saturate(rays / rate / 32)); }
         default: { return radiance; }
     }
 }
@@ -73,7 +71,10 @@ fn rt_filter_across(@builtin(global_invocation_id) id: vec3u) {
     let pixel = vec2i(id.xy);
     let guide = rt_guide_at(pixel);
     if guide.reflects {
-        let radiance = rt_debug_pixel(pixel, guide, rt_blur(rt_history, rt_samples, pixel, guide, true));
+        var radiance = rt_blur(rt_history, rt_samples, pixel, guide, true);
+        if rt_view.debug != 0 {
+            radiance = rt_debug_pixel(guide, radiance, rt_unpack_state(textureLoad(rt_state, pixel, 0).x).rays);
+        }
         textureStore(rt_image_out, pixel, vec4f(radiance, rt_weight(guide.roughness)));
     } else if rt_in_view(pixel) {
         textureStore(rt_image_out, pixel, vec4f());

@@ -81,7 +81,5 @@ fn rt_lobe_shape(guide: RtGuide) -> RtLobeShape {
 // The deviation, in pixels along the lobe, of the Gaussian that balances noise against blur. As in
 // kernel regression, it shrinks with the sixth root of the number of rays in the lobe's footprint.
 fn rt_blur_width(footprint: f32, shape: RtLobeShape, rays: f32) -> f32 {
-    return RT_BLUR * footprint * pow(max(rays * footprint * footprint * shape.narrowness, 1), -1.0 / 6);
+    return 0.6 * footprint * pow(max(rays * footprint * footprint * shape.narrowness, 1), -1.0 / 6);
 }
-
-const RT_BLUR = 0.6;

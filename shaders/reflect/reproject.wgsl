@@ -81,14 +81,21 @@ fn rt_reproject(pixel: vec2i, centre: RtCentre, reach: f32, motion: vec2f, footp
     let guide = centre.guide;
     var surface = centre;
     var surface_was = rt_previous_pixel(vec4f(guide.position, 1));
+    var has_moved = false;
     if rt_view.motion_input.kind != 0 {
         let told = vec2f(pixel) + rt_host_motion(pixel);
-        let before = rt_guide_in(rt_previous_guide, vec2i(round(told)), rt_view.relative_from_previous_pixel);
         // Less than a pixel may be the host's jitter.
-        if distance(told, surface_was) > 1 && before.reflects {
-            surface.guide.position += guide.normal * dot(before.position - guide.position, guide.normal);
-            surface_was = told;
-        }
+        has_moved = distance(told, surface_was) > 1;
+        surface_was = select(surface_was, told, has_moved);
+    }
+    let before = rt_guide_in(rt_previous_guide, vec2i(round(surface_was)), rt_view.relative_from_previous_pixel);
+    let apart = before.position - guide.position;
+    let rise = dot(apart, guide.normal);
+    // Even without motion vectors, the last frame's depth shows a short move along the normal.
+    let pixels = abs(rise) / rt_pixel_width(guide.position);
+    has_moved |= pixels > 0.25 && pixels < 8 && 2 * abs(rise) > length(apart);
+    if has_moved && before.reflects {
+        surface.guide.position += guide.normal * rise;
     }
     // A mirror that moves along its normal moves its image twice as far.
     let mirrored = 2 * surface.guide.position - guide.position;
@@ -97,7 +104,7 @@ fn rt_reproject(pixel: vec2i, centre: RtCentre, reach: f32, motion: vec2f, footp
     let image_was = still_image_was + motion;
 
     // A lobe sees things at many depths, which no one offset follows.
-    var slip = RT_SLIP * (distance(still_image_was, surface_was) + length(motion));
+    var slip = 0.2 * (distance(still_image_was, surface_was) + length(motion));
     var history = rt_history_at(image_was, surface);
     if history.validity == 0 {
         history = rt_history_at(surface_was, surface);
@@ -107,5 +114,3 @@ fn rt_reproject(pixel: vec2i, centre: RtCentre, reach: f32, motion: vec2f, footp
     history.state.rays = min(history.state.rays, frames * rate);
     return history;
 }
-
-const RT_SLIP = 0.2;

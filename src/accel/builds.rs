@@ -17,8 +17,6 @@ pub struct Builds {
 }
 
 /// The command buffers of [`Builds`], for hosts that make their own call to `Queue::submit`.
-///
-/// Submit all of them, in order, or none.
 #[derive(Debug)]
 pub enum Submissions {
     /// These go ahead of the frame's own buffers, in the same submission or an earlier one.
@@ -56,7 +54,7 @@ impl Builds {
         frame: impl IntoIterator<Item = CommandBuffer>,
     ) -> Option<wgpu::SubmissionIndex> {
         let queue = self.queue.clone();
-        let ours = match self.into_submissions() {
+        let ours = match self.take() {
             Submissions::One(buffers) => buffers,
             Submissions::Two { first, then } => {
                 queue.submit([first]);
@@ -68,8 +66,7 @@ impl Builds {
         queue.submit(all)
     }
 
-    /// Hands over the command buffers.
-    pub fn into_submissions(self) -> Submissions {
+    pub(super) fn take(self) -> Submissions {
         if let Some(receipt) = &self.receipt {
             receipt.set(Fate::Taken);
         }

@@ -113,17 +113,18 @@ impl Accel {
         status.map(drop).map_err(|error| Error::Gpu(error.to_string()))
     }
 
-    /// Closes a frame.
+    /// Closes a frame. While anything `may_deform`, its scratch is kept for later frames.
     pub fn finish(
         &mut self,
         mut recording: Recording,
         transfers: &mut Transfers,
+        may_deform: bool,
     ) -> Result<Builds> {
         let mut safe_scratch = recording.builds.iter().map(|job| job.scratch).sum::<u64>();
         if self.is_native {
             let refits = recording.refits.iter().map(|job| job.scratch).sum::<u64>();
             if recording.tlas != TlasWork::None {
-                self.fit_scratch(refits.max(self.tlas.scratch_bytes()))?;
+                self.fit_scratch(refits.max(self.tlas.scratch_bytes()), may_deform)?;
             }
         } else if recording.tlas != TlasWork::None {
             safe_scratch = safe_scratch.max(self.tlas.scratch_bytes());
@@ -138,9 +139,10 @@ impl Accel {
         Ok(builds)
     }
 
-    fn fit_scratch(&mut self, needed: u64) -> Result<()> {
+    fn fit_scratch(&mut self, needed: u64, may_deform: bool) -> Result<()> {
         // Only what is needed: the planner allowed for no more under the memory cap.
-        if needed > self.kept_scratch() || needed < self.kept_scratch() / 64 {
+        let most = if may_deform { 64 * needed } else { needed };
+        if !(needed..=most).contains(&self.kept_scratch()) {
             let scratch = native::create_scratch(&self.gpu, needed)?;
             if let Some(old) = self.scratch.replace(scratch) {
                 self.retirement.retire(old.size(), Retired::Buffer(old));

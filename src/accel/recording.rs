@@ -27,6 +27,29 @@ impl Recording {
     pub fn input(&self, job: &BlasJob) -> &GeometryInput {
         &self.inputs[usize::from(job.is_posed)]
     }
+
+    /// The buffers that `jobs` read.
+    pub fn inputs_of<'a>(&'a self, jobs: &'a [BlasJob]) -> impl Iterator<Item = &'a wgpu::Buffer> {
+        let is_read = |&is_posed: &bool| jobs.iter().any(|job| job.is_posed == is_posed);
+        let inputs = [false, true].into_iter().filter(is_read);
+        inputs
+            .map(|is_posed| &self.inputs[usize::from(is_posed)])
+            .flat_map(|input| [&input.vertices, &input.indices])
+    }
+}
+
+/// The state that build inputs are in on both sides of a build.
+///
+/// wgpu merges barriers, and without ray queries Vulkan forbids one that joins a build's access
+/// with a shader's stage. Starting from and returning to this state keeps ours apart.
+pub(super) const AT_REST: wgpu::BufferUses = wgpu::BufferUses::STORAGE_READ_ONLY;
+
+pub(super) fn rest<'a>(
+    encoder: &mut wgpu::CommandEncoder,
+    buffers: impl Iterator<Item = &'a wgpu::Buffer>,
+) {
+    let transitions = buffers.map(|buffer| wgpu::BufferTransition { buffer, state: AT_REST });
+    encoder.transition_resources(transitions, std::iter::empty());
 }
 
 impl Accel {
@@ -44,8 +67,11 @@ impl Accel {
         let split = self.gpu.backend == wgpu::Backend::Metal && !entries.is_empty();
         let builds_tlas_now = has_tlas_work && !self.is_native && !split;
         if !entries.is_empty() || builds_tlas_now {
+            let inputs = || recording.inputs_of(&recording.builds);
+            rest(&mut encoder, inputs());
             encoder
                 .build_acceleration_structures(&entries, builds_tlas_now.then_some(&self.tlas.raw));
+            rest(&mut encoder, inputs());
         }
 
         let mut first = None;
@@ -53,14 +79,9 @@ impl Accel {
         if has_tlas_work && !builds_tlas_now {
             let mut second = self.gpu.encoder("rt TLAS");
             if let Some(scratch) = &self.scratch {
-                native::build(
-                    &self.gpu,
-                    &mut encoder,
-                    &mut second,
-                    recording,
-                    &mut self.tlas,
-                    scratch,
-                )?;
+                let inputs = recording.inputs_of(&recording.refits);
+                rest(&mut encoder, inputs.chain([&self.tlas.instances]));
+                native::build(&self.gpu, &mut second, recording, &mut self.tlas, scratch)?;
                 buffers.push(encoder.finish());
             } else {
                 second.build_acceleration_structures([], [&self.tlas.raw]);
@@ -69,7 +90,7 @@ impl Accel {
             encoder = second;
         }
         // Raw commands are invisible to wgpu's own tracking.
-        let held = (recording.lease.clone(), self.scratch.clone());
+        let held = (recording.lease.clone(), self.scratch.clone(), self.tlas.keeper.clone());
         let receipt = Receipt::watch(&encoder, held);
         buffers.push(encoder.finish());
         let submissions = match first {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Result,
-    gpu::{Gpu, Transfers},
+    gpu::{Gpu, Slot, Transfers},
     plan::{Model, ranges::next_capacity},
 };
 
@@ -38,6 +38,8 @@ impl Instance<'_> {
 #[derive(Debug)]
 pub(crate) struct Tlas {
     pub raw: wgpu::Tlas,
+    /// Keeps `raw` alive, which cannot be cloned itself.
+    pub(super) keeper: wgpu::BindGroup,
     /// The native builder's instances, which the scatter kernel writes. A stub otherwise.
     pub instances: wgpu::Buffer,
     pub is_native: bool,
@@ -70,7 +72,9 @@ impl Tlas {
         let size = if is_native { u64::from(capacity) * INSTANCE_BYTES } else { INSTANCE_BYTES };
         let instances = gpu.buffer("rt instances", size, usage);
         let sizes = native::tlas_sizes(gpu, capacity, &instances, flags)?;
-        Ok(Self { raw, instances, is_native, flags, count: 0, sizes })
+        let layout = gpu.layout("rt TLAS", wgpu::ShaderStages::COMPUTE, [(0, Slot::Tlas)]);
+        let keeper = gpu.group("rt TLAS", &layout, [(0, raw.as_binding())]);
+        Ok(Self { raw, keeper, instances, is_native, flags, count: 0, sizes })
     }
 
     pub fn capacity(&self) -> u32 {
@@ -90,19 +94,19 @@ impl Tlas {
         self.sizes.most_scratch()
     }
 
-    /// The capacity that would suit `needed` instances better, with its bytes and its scratch.
+    /// The capacity that would suit `needed` instances better.
+    pub fn next_capacity(&self, needed: u32) -> Option<u64> {
+        next_capacity(self.capacity().into(), needed.max(self.count).into(), LEAST_CAPACITY.into())
+    }
+
+    /// That capacity, with its bytes and its scratch.
     pub fn better_capacity(
         &self,
         gpu: &Gpu,
         needed: u32,
         limit: u32,
     ) -> Result<Option<(u32, u64, u64)>> {
-        let needed = needed.max(self.count).min(limit);
-        let Some(next) =
-            next_capacity(self.capacity().into(), needed.into(), LEAST_CAPACITY.into())
-        else {
-            return Ok(None);
-        };
+        let Some(next) = self.next_capacity(needed) else { return Ok(None) };
         let capacity = next.min(limit.into()) as u32;
         let sizes = native::tlas_sizes(gpu, capacity, &self.instances, self.flags)?;
         Ok(Some((capacity, self.bytes_at(capacity, sizes), sizes.most_scratch())))

@@ -21,6 +21,14 @@ pub(crate) struct Wgsl {
     host: String,
 }
 
+impl Gpu {
+    pub fn shader_module(&self, label: &str, module: naga::Module) -> wgpu::ShaderModule {
+        let source = wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module));
+        self.device
+            .create_shader_module(wgpu::ShaderModuleDescriptor { label: Some(label), source })
+    }
+}
+
 impl Wgsl {
     pub fn enable(&mut self, extension: &str) -> &mut Self {
         self.directives += &format!("enable {extension};\n");
@@ -71,10 +79,7 @@ impl Wgsl {
     }
 
     pub fn compile(&self, gpu: &Gpu, label: &str) -> Result<wgpu::ShaderModule> {
-        let source = wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(self.parse()?));
-        Ok(gpu
-            .device
-            .create_shader_module(wgpu::ShaderModuleDescriptor { label: Some(label), source }))
+        Ok(gpu.shader_module(label, self.parse()?))
     }
 
     fn blame(&self, text: &str, message: &str, spans: impl Iterator<Item = naga::Span>) -> Error {

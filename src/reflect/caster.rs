@@ -15,7 +15,7 @@ use crate::{
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 pub struct Ray {
-    /// Relative to the scene's origin.
+    /// Relative to [`Scene::traced_origin`].
     pub origin: [f32; 3],
     /// Nearer hits are ignored.
     pub near: f32,

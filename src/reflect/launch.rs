@@ -8,6 +8,8 @@ use crate::{
 };
 
 const ENTRY_POINT: &str = "rt_launch_rays";
+const ON_MISS: &str = "rt_on_miss";
+const ON_HIT: &str = "rt_on_hit";
 const GROUP: u32 = 64;
 const ROW: u32 = 32;
 
@@ -34,6 +36,14 @@ impl Launcher {
         };
     }
 
+    /// The rest of a module. naga would have it demand ray queries if it still described a ray.
+    pub fn remove_from(mut module: naga::Module) -> naga::Module {
+        module.entry_points.retain(|entry| ![ENTRY_POINT, ON_MISS, ON_HIT].contains(&&*entry.name));
+        (module.special_types.ray_desc, module.special_types.ray_intersection) = (None, None);
+        naga::compact::compact(&mut module, naga::compact::KeepUnused::No);
+        module
+    }
+
     pub fn new(
         gpu: &Gpu,
         tracer: Tracer,
@@ -56,9 +66,9 @@ impl Launcher {
                 label: Some(ENTRY_POINT),
                 layout: Some(&gpu.pipeline_layout(ENTRY_POINT, groups)),
                 ray_generation: stage(ENTRY_POINT),
-                miss: stage("rt_on_miss"),
+                miss: stage(ON_MISS),
                 intersections: &[wgpu::RayTracingIntersectionDescriptor::Triangle {
-                    closest_hit: stage("rt_on_hit"),
+                    closest_hit: stage(ON_HIT),
                     any_hit: None,
                 }],
                 max_recursion_depth: 1,

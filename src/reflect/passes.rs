@@ -43,6 +43,7 @@ pub struct Reflections {
     pub(super) inputs: InputBinder,
     scene_layout: BindGroupLayout,
     trace_layout: BindGroupLayout,
+    trace_module: wgpu::ShaderModule,
     trace: Launcher,
     /// Compiled when a debug view first needs it.
     trace_hits: OnceLock<Launcher>,
@@ -96,7 +97,9 @@ impl Reflections {
         let (gpu, options) = (&scene.gpu, scene.shader_options());
         let wgsl = source(&options, hooks)?;
         gpu.checked(|| {
-            let module = wgsl.compile(gpu, "rt reflections")?;
+            let parsed = wgsl.parse()?;
+            let module = gpu.shader_module("rt passes", Launcher::remove_from(parsed.clone()));
+            let trace_module = gpu.shader_module("rt trace", parsed);
             let inputs = InputBinder::new(scene, hooks.layout);
             let pass = |name, targets| {
                 let layout = targets::layout(gpu, name, ShaderStages::COMPUTE, targets);
@@ -118,7 +121,7 @@ impl Reflections {
                 trace: Launcher::new(
                     gpu,
                     options.tracer,
-                    &module,
+                    &trace_module,
                     &inputs.layouts(Some(&scene_layout), &trace_layout),
                     &[],
                 ),
@@ -136,6 +139,7 @@ impl Reflections {
                 average: pass("rt_average", &[Guide, Samples, Sums, ImageOut]),
                 scene_layout,
                 trace_layout,
+                trace_module,
                 module,
                 inputs,
             })
@@ -179,7 +183,7 @@ impl Reflections {
                 Launcher::new(
                     gpu,
                     self.options.tracer,
-                    &self.module,
+                    &self.trace_module,
                     &layouts,
                     &[("rt_shows_hits", 1.0)],
                 )

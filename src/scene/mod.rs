@@ -160,6 +160,12 @@ impl Scene {
         self.origin.into()
     }
 
+    /// The point that rays, and positions in WGSL, are relative to. It is [`Scene::origin`] as of
+    /// the last `prepare`, unless [`RtDynamicMode::Off`] or the memory cap held that frame back.
+    pub fn traced_origin(&self) -> [f64; 3] {
+        self.frame.traced_origin.into()
+    }
+
     /// Moves the origin. Everything in the scene stays where it is in the world, with no error
     /// building up and no BLAS rebuilt; matrices given from now on are relative to the new one.
     pub fn set_origin(&mut self, origin: impl Into<[f64; 3]>) -> Result<()> {

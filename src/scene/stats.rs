@@ -84,7 +84,7 @@ impl Scene {
             traced_instances: self.rows.placed.len() as u32,
             table_rows: self.rows.slots.end(),
             blas_count: self.accel.blases.count(),
-            pending_builds: self.frame.unbuilt.len() as u32 - self.frame.shut_out,
+            pending_builds: self.frame.pending_builds(),
             shut_out: self.frame.shut_out,
             pending_poses: self.geometries.lagging.len() as u32,
             pending_compactions: self.accel.compactor.pending() as u32,

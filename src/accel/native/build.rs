@@ -15,14 +15,14 @@ use super::{
 };
 use crate::{
     Error, Result,
-    accel::{Recording, Tlas},
+    accel::{Recording, Tlas, recording::AT_REST},
     gpu::Gpu,
     plan::drift::TlasWork,
 };
 
 /// wgpu has no buffer usage for scratch.
 pub(in crate::accel) fn create_scratch(gpu: &Gpu, size: u64) -> Result<wgpu::Buffer> {
-    on_backend!(gpu, create_scratch_on(gpu, size.max(4)))
+    on_backend!(gpu, create_scratch_on(gpu, size))
 }
 
 fn create_scratch_on<A: hal::Api>(gpu: &Gpu, size: u64) -> Result<wgpu::Buffer> {
@@ -39,22 +39,14 @@ fn create_scratch_on<A: hal::Api>(gpu: &Gpu, size: u64) -> Result<wgpu::Buffer> 
 }
 
 /// Records the recording's refits and TLAS work into `raw`, which must hold nothing else.
-/// `before` runs just ahead of it, and makes the inputs ready.
+/// The inputs must be [`AT_REST`], and are left so.
 pub(in crate::accel) fn build(
     gpu: &Gpu,
-    before: &mut CommandEncoder,
     raw: &mut CommandEncoder,
     recording: &Recording,
     tlas: &mut Tlas,
     scratch: &wgpu::Buffer,
 ) -> Result<()> {
-    let posed = recording.refits.first().map(|job| recording.input(job));
-    let blas_inputs = posed.into_iter().flat_map(|input| [&input.vertices, &input.indices]);
-    let inputs = blas_inputs
-        .map(|buffer| (buffer, BufferUses::BOTTOM_LEVEL_ACCELERATION_STRUCTURE_INPUT))
-        .chain([(&tlas.instances, BufferUses::TOP_LEVEL_ACCELERATION_STRUCTURE_INPUT)]);
-    let transitions = inputs.map(|(buffer, state)| wgpu::BufferTransition { buffer, state });
-    before.transition_resources(transitions, std::iter::empty());
     on_backend!(gpu, build_on(raw, recording, tlas, scratch))
 }
 
@@ -81,11 +73,14 @@ fn build_on<A: hal::Api>(
         }
     };
 
+    let mut inputs = vec![(instance_buffer, BufferUses::TOP_LEVEL_ACCELERATION_STRUCTURE_INPUT)];
     let mut refits = Vec::with_capacity(recording.refits.len());
     if let Some(input) = recording.refits.first().map(|job| recording.input(job)) {
         // SAFETY: as above.
         let (vertices, indices) =
             unsafe { (raw_buffer::<A>(&input.vertices)?, raw_buffer::<A>(&input.indices)?) };
+        let state = BufferUses::BOTTOM_LEVEL_ACCELERATION_STRUCTURE_INPUT;
+        inputs.extend([(vertices, state), (indices, state)]);
         let mut offset = 0;
         for job in &recording.refits {
             // SAFETY: as above; the clone shares the job's resource.
@@ -106,13 +101,18 @@ fn build_on<A: hal::Api>(
     let barrier =
         |from, to| hal::AccelerationStructureBarrier { usage: hal::StateTransition { from, to } };
     let building = Uses::BUILD_INPUT | Uses::BUILD_OUTPUT;
+    let transition =
+        |buffer, from, to| hal::BufferBarrier { buffer, usage: hal::StateTransition { from, to } };
     let record = |raw: Option<&mut A::CommandEncoder>| {
         let raw = raw.ok_or_else(lost)?;
-        // SAFETY: the inputs were transitioned, and the scratch holds the refits side by side or
+        // SAFETY: the inputs start at rest, and the scratch holds the refits side by side or
         // the TLAS. Each refit has the counts and flags of its structure's last build: any change
         // of instances is a `Rebuild`. Instances hold invertible matrices and live BLAS, which
         // the frame's lease keeps. Barriers stand between earlier traces, each stage, and later ones.
         unsafe {
+            raw.transition_buffers(
+                inputs.iter().map(|&(input, state)| transition(input, AT_REST, state)),
+            );
             raw.place_acceleration_structure_barrier(barrier(
                 building | Uses::SHADER_INPUT,
                 building,
@@ -132,6 +132,9 @@ fn build_on<A: hal::Api>(
                 building,
                 building | Uses::SHADER_INPUT,
             ));
+            raw.transition_buffers(
+                inputs.iter().map(|&(input, state)| transition(input, state, AT_REST)),
+            );
         }
         Ok(())
     };

@@ -14,7 +14,18 @@ pub(crate) use sizes::Sizes;
 pub(super) use sizes::{blas_sizes, tlas_sizes};
 use wgpu::{AccelerationStructureInstanceFlags, hal};
 
-use crate::{Error, Result};
+use crate::{Builds, Error, Result, Submissions};
+
+impl Builds {
+    /// Hands over the command buffers, for hosts that cannot use [`Builds::submit`].
+    ///
+    /// # Safety
+    /// Before the scene's next `prepare`, submit all of them in order, or drop all of them. wgpu
+    /// does not tell when a buffer has been submitted, and later builds rest on these.
+    pub unsafe fn into_submissions(self) -> Submissions {
+        self.take()
+    }
+}
 
 /// Calls a function that is generic over `hal::Api` with the device's back end.
 macro_rules! on_backend {

@@ -21,7 +21,7 @@ pub(crate) struct Sizes {
 
 impl Sizes {
     pub fn most_scratch(&self) -> u64 {
-        self.build_scratch.max(self.refit_scratch)
+        self.build_scratch.max(self.refit_scratch).max(SCRATCH_ALIGNMENT)
     }
 }
 

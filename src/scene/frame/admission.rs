@@ -2,7 +2,7 @@
 
 use super::Budget;
 use crate::{
-    Result, RtDynamicMode, Scene,
+    Result, Scene,
     accel::{BlasKind, Recording},
     error::check_limit,
     plan::{
@@ -91,9 +91,6 @@ impl Scene {
 
         for id in plan.evict {
             self.evict(id);
-        }
-        if self.settings.mode == RtDynamicMode::Rebuild {
-            self.rebuild_unchanged(room, recording);
         }
         for id in plan.build {
             match resize.filter(|_| id == TLAS) {
@@ -186,18 +183,18 @@ impl Scene {
         Ok(())
     }
 
-    fn rebuild_unchanged(&mut self, room: &mut Room, recording: &mut Recording) {
+    /// Rebuilds what this frame has left alone, with the room that real work has left.
+    pub(super) fn rebuild_unchanged(&mut self, room: &mut Room, recording: &mut Recording) {
+        let frame = self.frame.number;
         for (id, blas) in self.accel.blases.iter() {
             let Geometry { slice, posed, claims, .. } = &self.geometries.all[id];
-            let fits = blas.sizes.build_scratch <= room.now;
+            let is_fresh = blas.created_in == frame
+                || posed.as_ref().is_some_and(|posed| posed.swapped_in == frame);
             // An unclaimed slice of the host's may hold anything by now.
-            if *claims > 0 && fits {
-                match posed {
-                    Some(posed) if posed.lagging_since.is_some() => continue,
-                    _ => room.now -= blas.sizes.build_scratch,
-                }
+            if *claims > 0 && !is_fresh && blas.sizes.build_scratch <= room.now {
+                room.now -= blas.sizes.build_scratch;
                 let pose_offset =
-                    posed.as_ref().map(|posed| posed.slice(*slice, self.frame.number).pose_offset);
+                    posed.as_ref().map(|posed| posed.slice(*slice, frame).pose_offset);
                 recording.builds.extend(self.accel.blases.job(id, slice, pose_offset, false));
             }
         }

@@ -46,6 +46,12 @@ pub(crate) struct Frame {
     is_frozen: bool,
 }
 
+impl Frame {
+    pub(super) fn pending_builds(&self) -> u32 {
+        if self.is_frozen { 0 } else { self.unbuilt.len() as u32 - self.shut_out }
+    }
+}
+
 impl Scene {
     /// Brings the scene up to date, as far as its [`Budget`] allows. It never waits for the GPU.
     ///
@@ -65,7 +71,7 @@ impl Scene {
     /// Whether the last `prepare` left nothing waiting, and nothing has been edited since.
     pub fn is_complete(&self) -> bool {
         let Self { rows, geometries, frame, .. } = self;
-        let builds_wait = frame.unbuilt.len() > frame.shut_out as usize && !frame.is_frozen;
+        let builds_wait = frame.pending_builds() > 0;
         let edits_wait = !(rows.moved.is_empty() && rows.edited.is_empty());
         let poses_wait = !(geometries.unposed.is_empty() && geometries.lagging.is_empty());
         self.bindings.group.is_some() && !(builds_wait || edits_wait || poses_wait)
@@ -76,9 +82,10 @@ impl Scene {
         let may_admit = self.frame.ranking_changed && self.frame.shut_out > 0;
         let shading = self.materials.is_dirty() || self.textures.is_dirty || self.lighting.is_dirty;
         let buffers = self.geometries.buffers_changed || !self.transfers.is_empty();
-        let origin = self.origin != self.frame.traced_origin && !self.frame.is_frozen;
+        let resizes = self.accel.tlas.next_capacity(self.rows.live).is_some();
+        let tlas = (resizes || self.origin != self.frame.traced_origin) && !self.frame.is_frozen;
         let compacting = self.accel.compactor.pending() > 0;
-        self.is_complete() && !(eager || may_admit || shading || buffers || origin || compacting)
+        self.is_complete() && !(eager || may_admit || shading || buffers || tlas || compacting)
     }
 
     fn prepare_within(&mut self, budget: Budget) -> Result<Builds> {
@@ -123,6 +130,9 @@ impl Scene {
         } else if let Some(room) = &mut room {
             self.admit(budget, room, &mut recording)?;
             self.refresh_deformed(budget, room, &mut recording);
+            if self.settings.mode == RtDynamicMode::Rebuild {
+                self.rebuild_unchanged(room, &mut recording);
+            }
             must_submit = self.compact(room)?;
             recording.tlas = self.commit()?;
         }
@@ -143,7 +153,7 @@ impl Scene {
         totals.tlas_builds += u64::from(recording.tlas != TlasWork::None);
         totals.tlas_refits += u64::from(recording.tlas == TlasWork::Refit);
         recording.inputs = self.geometries.inputs().into();
-        self.accel.finish(recording, &mut self.transfers)
+        self.accel.finish(recording, &mut self.transfers, self.geometries.has_posed())
     }
 
     fn flush_shading(&mut self) -> Result<()> {

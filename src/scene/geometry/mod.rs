@@ -188,6 +188,10 @@ impl Geometries {
         [host.unwrap_or_else(|| self.pool.input()), self.posed_pool.input()]
     }
 
+    pub fn has_posed(&self) -> bool {
+        self.posed_pool.indices.ranges.end() > 0
+    }
+
     pub fn pools(&self) -> impl Iterator<Item = &Pool> {
         let (shared, posed) = (&self.pool, &self.posed_pool);
         [&shared.vertices, &shared.indices, &posed.vertices, &posed.indices, &self.skin_pool]

@@ -78,6 +78,8 @@ pub(in crate::scene) struct Textures {
     pub all: Registry<TextureView>,
     /// `None` on a device without texture arrays.
     pub array_length: Option<u32>,
+    /// The bound array never shrinks: its indices are unchecked, and older rows may be traced.
+    most_used: u32,
     /// A texture that the scene binds was added, replaced or removed.
     pub is_dirty: bool,
 }
@@ -103,6 +105,7 @@ impl Textures {
         }
         Self {
             array_length: has_arrays.then(|| wanted.saturating_add(all.count()).min(most)),
+            most_used: all.end(),
             all,
             is_dirty: true,
         }
@@ -120,7 +123,7 @@ impl Textures {
     pub fn views(&self, features: Features) -> Option<Vec<&TextureView>> {
         let whole = self.array_length?;
         let length = if features.contains(Features::PARTIALLY_BOUND_BINDING_ARRAY) {
-            self.all.end()
+            self.most_used
         } else {
             whole
         };
@@ -145,7 +148,9 @@ impl Scene {
         self.textures.check_room()?;
         self.check_view(view)?;
         self.textures.is_dirty = true;
-        Ok(TextureId(self.textures.all.insert(view.clone())))
+        let key = self.textures.all.insert(view.clone());
+        self.textures.most_used = self.textures.most_used.max(key.index + 1);
+        Ok(TextureId(key))
     }
 
     /// Swaps a texture for every material that uses it, as when finer levels stream in.

@@ -1,0 +1,163 @@
+//! Devices that are small, unsuitable, full or lost.
+
+use wgpu::Features;
+
+use crate::{host::device::Gpu, support::*};
+
+/// A second device on the same adapter.
+fn with_limits(gpu: &Gpu, required_limits: wgpu::Limits) -> Result<Gpu> {
+    let (device, queue) =
+        pollster::block_on(gpu.adapter.request_device(&wgpu::DeviceDescriptor {
+            required_features: gpu.device.features(),
+            required_limits,
+            // SAFETY: we accept that wgpu's ray tracing is experimental.
+            experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
+            ..Default::default()
+        }))?;
+    Ok(Gpu { device, queue, ..gpu.clone() })
+}
+
+#[test]
+fn an_unsuitable_device_is_told_what_it_lacks() -> Result<()> {
+    let lack = |gpu: &Gpu, tracer| match Scene::new(
+        &gpu.device,
+        &gpu.queue,
+        SceneDescriptor { tracer, ..Default::default() },
+    ) {
+        Err(Error::Unsupported { lack, .. }) => lack,
+        other => panic!("{:?}", other.err()),
+    };
+    with_gpu(Tracer::Query.features() | Tracer::Pipeline.features(), |gpu| {
+        assert_eq!(lack(gpu, Tracer::Auto), Lack::RayTracing);
+        assert_eq!(lack(gpu, Tracer::Query), Lack::Features(Features::EXPERIMENTAL_RAY_QUERY));
+        Ok(())
+    })?;
+    with_gpu(Features::empty(), |gpu| {
+        let plain = with_limits(gpu, wgpu::Limits::defaults())?;
+        assert_eq!(lack(&plain, Tracer::Auto), Lack::Limit("max_blas_primitive_count"));
+        Ok(())
+    })
+}
+
+#[test]
+fn each_limit_refuses_before_anything_is_allocated() -> Result<()> {
+    with_gpu(Features::empty(), |gpu| {
+        let limits = wgpu::Limits {
+            max_tlas_instance_count: 300,
+            max_blas_primitive_count: 1000,
+            max_texture_dimension_2d: 2048,
+            ..gpu.device.limits()
+        };
+        let descriptor = SceneDescriptor { max_textures: 1, ..Default::default() };
+        let mut rig = Rig::new(&with_limits(gpu, limits)?, descriptor)?;
+        let Limits { instances, mesh_triangles, textures, image_side, joints, .. } =
+            rig.scene.limits();
+        assert_eq!((instances, mesh_triangles, textures, image_side), (300, 1000, Some(1), 2048));
+
+        let mesh = rig.scene.add_mesh(roof(2.0).data())?;
+        let models = (0..300).map(|k| at(4.0 * k as f32, 0.0, 0.0));
+        let cluster = rig.scene.add_cluster(InstancedCluster::new(mesh, rig.white, models))?;
+        let wide = TextureData { size: [2049, 1], pixels: &[0; 4 * 2049], srgb: false };
+        assert_refused(rig.scene.add_texture(wide), "2049 pixels along");
+        texture(&mut rig.scene, 1, &[[0; 4]])?;
+        let before = rig.settle()?;
+
+        let scene = &mut rig.scene;
+        assert_refused(scene.add_instances(cluster, &[Mat4::IDENTITY]), "301 instances");
+        assert_refused(
+            scene.sync(&[DrawObject::new(mesh, rig.white, Mat4::IDENTITY)]),
+            "301 instances",
+        );
+        assert_refused(scene.add_mesh(Shape::sphere(16).data()), "1024 triangles");
+        let points = MeshData { positions: (&[[0.0; 3]; 1200]).into(), ..Default::default() };
+        assert_refused(scene.add_mesh(points), "1204 pool vertices");
+        assert_refused(
+            scene.add_texture(TextureData { size: [1, 1], pixels: &[0; 4], srgb: false }),
+            "2 textures",
+        );
+        assert_refused(
+            scene.add_skin(mesh, SkinData { joint_count: joints + 1, ..Default::default() }),
+            "joints",
+        );
+        assert!(scene.prepare()?.is_empty() && scene.stats() == before);
+        assert_eq!(rig.heights([0.0, 1196.0])?, [2.0; 2]);
+
+        let tiny = SceneDescriptor { memory_cap: Some(1000), ..Default::default() };
+        assert_refused(Scene::new(&gpu.device, &gpu.queue, tiny), "the limit is 1000");
+        Ok(())
+    })
+}
+
+#[test]
+fn a_scene_cannot_be_traced_before_it_is_prepared_or_with_bad_settings() -> Result<()> {
+    on_best(|mut rig| {
+        let (reflections, mut canvas) =
+            (Reflections::new(&rig.scene)?, Canvas::new(&rig.gpu, Format::new([4, 4])));
+        canvas.draw(Lens::overhead(), &[Surface::floor(0.0)]);
+        let (good, fine) = (canvas.inputs(), Settings::default());
+        let render = |rig: &Rig, settings, inputs| {
+            reflections.render(
+                &mut rig.gpu.encoder(),
+                &rig.scene,
+                &mut View::new(settings),
+                &inputs,
+            )
+        };
+        assert_eq!(render(&rig, fine, good), Err(Error::NotPrepared));
+        rig.frame()?;
+        for (settings, inputs, cause) in [
+            (Settings { bounces: 5, ..fine }, good, "bounces"),
+            (Settings { roughness_cutoff: f32::NAN, ..fine }, good, "cut-off"),
+            (fine, ViewInputs { clip_from_view: Mat4::ZERO.into(), ..good }, "singular"),
+            (fine, ViewInputs { view_from_world: Mat4::NAN.into(), ..good }, "view matrix"),
+            (fine, ViewInputs { pre_exposure: 0.0, ..good }, "pre-exposure"),
+            (
+                fine,
+                ViewInputs { roughness: Roughness::Channel(&canvas.extras, 4), ..good },
+                "channel 4",
+            ),
+        ] {
+            assert_refused(render(&rig, settings, inputs), cause);
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn a_lost_device_gives_errors() -> Result<()> {
+    each_pair(Default::default(), |mut rig| {
+        let object = rig.add(&roof(2.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
+        let mut canvas = Canvas::new(&rig.gpu, Format::new([4, 4]));
+        canvas.draw(Lens::overhead(), &[Surface::floor(0.0)]);
+        rig.render(&canvas.inputs())?;
+        rig.gpu.device.destroy();
+        rig.gpu.wait()?;
+
+        let is_lost = |error| matches!(error, Some(Error::Gpu(_)));
+        assert!(is_lost(rig.scene.add_mesh(Shape::sphere(200).data()).err()));
+        rig.scene.set_transform(object, at(0.0, 1.0, 0.0))?;
+        for _ in 0..2 {
+            assert!(is_lost(rig.scene.prepare().err()));
+        }
+        let (reflections, encoder) = (rig.reflections.unwrap(), &mut rig.gpu.encoder());
+        assert!(is_lost(
+            reflections.render(encoder, &rig.scene, &mut rig.view, &canvas.inputs()).err()
+        ));
+        assert!(is_lost(Scene::new(&rig.gpu.device, &rig.gpu.queue, Default::default()).err()));
+        Ok(())
+    })
+}
+
+#[test]
+fn a_scene_is_built_on_one_thread_and_used_on_another() -> Result<()> {
+    each_pair(Default::default(), |mut rig| {
+        let build = move || {
+            rig.add(&roof(2.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
+            anyhow::Ok((rig.scene.prepare()?, rig))
+        };
+        let (builds, mut rig) = std::thread::spawn(build).join().unwrap()?;
+        builds.submit([]);
+        assert_eq!(rig.heights([0.0])?, [2.0]);
+        Ok(())
+    })
+}

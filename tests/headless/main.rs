@@ -1,0 +1,25 @@
+//! Headless tests of the public API, on whatever adapter can trace rays.
+
+#[path = "../../examples/host/mod.rs"]
+mod host;
+mod support;
+#[path = "../../examples/streaming_chunks/valley/mod.rs"]
+mod valley;
+#[path = "../../examples/gltf_viewer/viewer/mod.rs"]
+mod viewer;
+
+mod conventions;
+mod denoising;
+mod flight;
+mod geometry;
+mod gltf_files;
+mod histories;
+mod hooks;
+mod lifetimes;
+mod limits;
+mod mirrors;
+mod reference;
+mod shading;
+mod skinning;
+mod sources;
+mod streaming;

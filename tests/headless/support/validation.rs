@@ -1,0 +1,67 @@
+//! Opening a device, and failing on whatever Vulkan's validation layer says about it.
+//!
+//! wgpu turns the layer on, with synchronisation checks, in debug builds wherever it is installed.
+
+use std::cell::RefCell;
+
+use anyhow::{Result, ensure};
+
+use crate::host::device::Gpu;
+
+thread_local! {
+    /// The layer reports on the thread that made the call, and each test has its own device.
+    static MESSAGES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+}
+
+struct Listener;
+
+impl log::Log for Listener {
+    fn enabled(&self, _: &log::Metadata) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record) {
+        let message = record.args().to_string();
+        if record.level() == log::Level::Error || message.starts_with("VALIDATION") {
+            MESSAGES.with_borrow_mut(|messages| messages.push(message));
+        }
+    }
+
+    fn flush(&self) {}
+}
+
+/// Runs `test` on a device of its own, which lacks `features`.
+pub fn with_gpu(features: wgpu::Features, test: impl FnOnce(&Gpu) -> Result<()>) -> Result<()> {
+    if log::set_logger(&Listener).is_ok() {
+        log::set_max_level(log::LevelFilter::Warn);
+    }
+    let gpu = Gpu::without(features)?;
+    // The loader complains of drivers that are installed for other hardware.
+    MESSAGES.take();
+    test(&gpu)?;
+    drop(gpu);
+    let messages = MESSAGES.take();
+    ensure!(messages.is_empty(), "{} messages, from {}", messages.len(), messages[0]);
+    Ok(())
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs the validation layer"]
+fn the_layer_reports_a_missing_barrier() {
+    use wgpu::hal::{CommandEncoder, api::Vulkan};
+    let outcome = with_gpu(wgpu::Features::empty(), |gpu| {
+        let buffer = gpu.buffer(&[0u32; 4], wgpu::BufferUsages::COPY_DST);
+        let mut encoder = gpu.encoder();
+        // SAFETY: both writes lie inside a live buffer, and they are never submitted.
+        unsafe {
+            let buffer = buffer.as_hal::<Vulkan>().unwrap();
+            encoder.as_hal_mut::<Vulkan, _, _>(|raw| {
+                let raw = raw.unwrap();
+                (0..2).for_each(|_| raw.clear_buffer(&*buffer, 0..16));
+            });
+        }
+        Ok(())
+    });
+    assert!(outcome.unwrap_err().to_string().contains("SYNC-HAZARD"));
+}
