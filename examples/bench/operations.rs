@@ -28,14 +28,10 @@ fn run_at(gpu: &Gpu, scale: usize, report: &mut Report) -> Result<()> {
             total_ms = time.total_ms
         );
     };
-    let mut made = None;
-    print(
-        "Scene::new",
-        1,
-        time(gpu, || Ok(made = Some(Scene::new(&gpu.device, &gpu.queue, Default::default())?)))?,
-    );
-    let scene = &mut made.expect("it was just made");
-    print("Reflections::new", 1, time(gpu, || Ok(drop(Reflections::new(scene)?)))?);
+    let new_scene = || Scene::new(&gpu.device, &gpu.queue, Default::default());
+    print("Scene::new", 1, time(gpu, || Ok(new_scene().map(drop)?))?);
+    let scene = &mut new_scene()?;
+    print("Reflections::new", 1, time(gpu, || Ok(Reflections::new(scene).map(drop)?))?);
     macro_rules! timed {
         ($operation:literal, $count:expr, $work:expr) => {{
             let mut result = None;

@@ -22,8 +22,12 @@ impl Gpu {
 
     /// Opens the best adapter that can trace rays, as if it lacked `features`.
     pub fn without(features: wgpu::Features) -> Result<Self> {
-        let instance =
-            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        Self::on(wgpu::InstanceDescriptor::new_without_display_handle_from_env(), features)
+    }
+
+    /// As [`Gpu::without`], on an instance of the caller's own.
+    pub fn on(instance: wgpu::InstanceDescriptor, features: wgpu::Features) -> Result<Self> {
+        let instance = wgpu::Instance::new(instance);
         let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
         adapters.sort_by_key(|adapter| {
             let kind = adapter.get_info().device_type;

@@ -94,7 +94,10 @@ impl<W: World> Handler<'_, W> {
         let picture = match screen.surface.get_current_texture() {
             Success(picture) | Suboptimal(picture) => picture,
             Timeout | Occluded => return Ok(()),
-            Outdated => return Ok(screen.surface.configure(&app.gpu.device, &screen.config)),
+            Outdated => {
+                screen.surface.configure(&app.gpu.device, &screen.config);
+                return Ok(());
+            }
             Lost | Validation => bail!("the window's surface was lost"),
         };
 

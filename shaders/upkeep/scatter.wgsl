@@ -8,7 +8,13 @@ struct RtScatterHeader {
     writes_instances: u32,
 }
 
-// A matrix would pad this from 56 bytes to 64.
+// Vectors and matrices would pad these two.
+struct RtSlideOrder {
+    translation: array<f32, 3>,
+    row: u32,
+    place: u32,
+}
+
 struct RtMoveOrder {
     model: array<vec2f, 6>,
     row: u32,
@@ -21,6 +27,11 @@ struct RtRowOrder {
     row: u32,
     place: u32,
     has_past: u32,
+}
+
+struct RtSlideOrders {
+    header: RtScatterHeader,
+    orders: array<RtSlideOrder>,
 }
 
 struct RtMoveOrders {
@@ -39,6 +50,7 @@ struct RtInstance {
     tail: vec4u,
 }
 
+@group(0) @binding(0) var<storage> slides: RtSlideOrders;
 @group(0) @binding(0) var<storage> moves: RtMoveOrders;
 @group(0) @binding(0) var<storage> rows: RtRowOrders;
 @group(0) @binding(1) var<storage, read_write> entries: array<RtGeomEntry>;
@@ -56,19 +68,33 @@ fn remember(row: u32, header: RtScatterHeader) {
     }
 }
 
+fn move_row(row: u32, place: u32, model: mat3x4f, header: RtScatterHeader) {
+    remember(row, header);
+    entries[row].model = model;
+    entries[row].previous_pose_offset = entries[row].pose_offset;
+    if header.writes_instances != 0 {
+        instances[place].transform = model;
+    }
+}
+
+@compute @workgroup_size(KERNEL_WIDTH)
+fn rt_scatter_slides(@builtin(global_invocation_id) id: vec3u) {
+    if rt_thread(id) < slides.header.count {
+        let order = slides.orders[rt_thread(id)];
+        let m = entries[order.row].model;
+        let t = order.translation;
+        let model = mat3x4f(vec4f(m[0].xyz, t[0]), vec4f(m[1].xyz, t[1]), vec4f(m[2].xyz, t[2]));
+        move_row(order.row, order.place, model, slides.header);
+    }
+}
+
 @compute @workgroup_size(KERNEL_WIDTH)
 fn rt_scatter_moves(@builtin(global_invocation_id) id: vec3u) {
-    if rt_thread(id) >= moves.header.count {
-        return;
-    }
-    let order = moves.orders[rt_thread(id)];
-    let m = order.model;
-    let model = mat3x4f(vec4f(m[0], m[1]), vec4f(m[2], m[3]), vec4f(m[4], m[5]));
-    remember(order.row, moves.header);
-    entries[order.row].model = model;
-    entries[order.row].previous_pose_offset = entries[order.row].pose_offset;
-    if moves.header.writes_instances != 0 {
-        instances[order.place].transform = model;
+    if rt_thread(id) < moves.header.count {
+        let order = moves.orders[rt_thread(id)];
+        let m = order.model;
+        let model = mat3x4f(vec4f(m[0], m[1]), vec4f(m[2], m[3]), vec4f(m[4], m[5]));
+        move_row(order.row, order.place, model, moves.header);
     }
 }
 

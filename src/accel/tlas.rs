@@ -144,11 +144,9 @@ impl Tlas {
         native::instance_tail(instance.blas.address, instance.row, instance.mask, instance.flags())
     }
 
-    #[inline]
+    /// For the portable builder.
     pub fn set_model(&mut self, place: u32, model: &Model) {
-        if !self.is_native
-            && let Some(instance) = &mut self.raw[place as usize]
-        {
+        if let Some(instance) = &mut self.raw[place as usize] {
             instance.transform = bytemuck::cast(*model);
         }
     }

@@ -13,7 +13,7 @@ use std::{
 pub(crate) use binding::Slot;
 pub(crate) use shader::{Wgsl, shader};
 pub(crate) use table::{Pool, Table};
-pub(crate) use transfers::{Binding, Kernel, Transfer, Transfers};
+pub(crate) use transfers::{Binding, Kernel, STAGING_CHUNK_BYTES, Transfer, Transfers};
 
 use crate::{Error, Lack, Result};
 

@@ -8,7 +8,7 @@ use wgpu::{Buffer, BufferUsages, util::StagingBelt};
 use super::{Gpu, Slot, Wgsl};
 use crate::{Error, Result};
 
-const STAGING_CHUNK_BYTES: u64 = 1 << 20;
+pub(crate) const STAGING_CHUNK_BYTES: u64 = 1 << 20;
 /// Staging memory is given back after this many frames far below its peak.
 const CALM_FRAMES: u32 = 60;
 /// Threads in a kernel's workgroup, and workgroups in a row of its dispatch.

@@ -45,6 +45,7 @@ impl Anchor {
 pub(crate) struct Drift {
     rebuilds: u32,
     squared_sum: f64,
+    has_teleport: bool,
     posed_refits: u32,
     work: TlasWork,
 }
@@ -69,11 +70,7 @@ impl Drift {
         anchor.growth += growth;
         let squared = anchor.squared_drift();
         self.squared_sum += f64::from(squared - before);
-        self.require(if squared < TELEPORT * TELEPORT {
-            TlasWork::Refit
-        } else {
-            TlasWork::Rebuild
-        });
+        self.has_teleport |= squared >= TELEPORT * TELEPORT;
     }
 
     /// Notes a frame in which some BLAS changed shape.
@@ -88,9 +85,11 @@ impl Drift {
         self.work = self.work.max(work);
     }
 
-    /// Ends a frame.
+    /// Ends a frame. A refit that is required becomes a rebuild if things have moved too far.
     pub fn decide(&mut self, instances: u32) -> TlasWork {
-        if self.squared_sum > MEAN_SQUARED_LIMIT * f64::from(instances) {
+        let is_worn =
+            self.has_teleport || self.squared_sum > MEAN_SQUARED_LIMIT * f64::from(instances);
+        if is_worn && self.work == TlasWork::Refit {
             self.work = TlasWork::Rebuild;
         }
         let work = std::mem::take(&mut self.work);
@@ -112,7 +111,8 @@ mod tests {
         drift.decide(100);
         let frame = |step: &[f32]| {
             anchors.iter_mut().for_each(|anchor| {
-                drift.moved(anchor, || 0.25, Vec3::X * (step[1] - step[0]), 0.0)
+                drift.moved(anchor, || 0.25, Vec3::X * (step[1] - step[0]), 0.0);
+                drift.require(Refit);
             });
             drift.decide(100)
         };

@@ -77,14 +77,17 @@ impl Model {
         Matrix(Mat4::from_cols_array_2d(&[x, y, z, [0.0, 0.0, 0.0, 1.0]]).transpose())
     }
 
+    #[inline]
     pub(crate) fn translation(&self) -> Vec3 {
         self.0.map(|row| row[3]).into()
     }
 
-    pub(crate) fn set_translation(&mut self, translation: Vec3) {
+    /// The same with another translation.
+    pub(crate) fn at(mut self, translation: Vec3) -> Self {
         for (row, value) in self.0.iter_mut().zip(translation.to_array()) {
             row[3] = value;
         }
+        self
     }
 
     /// The step from `before`, if only the translation differs and it stays within range.

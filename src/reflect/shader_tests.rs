@@ -129,6 +129,7 @@ fn rust_and_wgsl_agree_on_layouts() {
         RtLight = RtLight: position range direction cone_scale intensity cone_offset;
         RtLightNode = RtLightNode: low power high range first count;
         RtScatterHeader = ScatterHeader: origin_shift frame count writes_instances;
+        RtSlideOrder = SlideOrder: translation row place;
         RtMoveOrder = MoveOrder: model row place;
         RtRowOrder = RowOrder: entry instance_tail row place has_past;
         RtDecodeOrders = DecodeOrders: parameters source_word source_words vertex_offset vertex_count index_byte

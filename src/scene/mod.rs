@@ -30,7 +30,7 @@ pub(crate) use wgsl::{ShaderOptions, forward};
 #[cfg(test)]
 pub(crate) mod shader_types {
     pub(crate) use super::{
-        draws::scatter::{Motion, MoveOrder, RowOrder, ScatterHeader, scatter_source},
+        draws::scatter::{Motion, MoveOrder, RowOrder, ScatterHeader, SlideOrder, scatter_source},
         geometry::{
             decode::{DecodeOrders, decode_source},
             mesh_data::PackedVertex,
@@ -175,7 +175,7 @@ impl Scene {
             "the origin {origin} is not finite, or is beyond 1e18"
         );
         if origin != self.origin {
-            self.rows.rebase(self.origin, origin);
+            self.rebase(origin);
             self.viewer = (self.viewer.as_dvec3() + self.origin - origin).as_vec3();
             self.origin = origin;
         }

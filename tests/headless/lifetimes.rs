@@ -214,6 +214,12 @@ fn the_native_builder_refits_for_a_nudge_and_rebuilds_for_a_teleport_or_a_spawn(
         let mesh = rig.scene.add_mesh(roof(2.0).data())?;
         let object = rig.draw(mesh, Mat4::IDENTITY)?;
         rig.frame()?;
+        let detours = [at(0.0, 50.0, 0.0), Mat4::from_rotation_x(1.0), at(0.1, 0.0, 0.0)];
+        for model in detours.into_iter().chain([Mat4::IDENTITY]) {
+            rig.scene.set_transform(object, model)?;
+        }
+        assert!(rig.scene.prepare()?.is_empty());
+
         let refits = u64::from(rig.scene.builder() == Builder::Native);
         for x in [0.1, 90.0] {
             rig.scene.set_transform(object, at(x, 0.0, 0.0))?;

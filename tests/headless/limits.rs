@@ -149,6 +149,52 @@ fn a_lost_device_gives_errors() -> Result<()> {
 }
 
 #[test]
+#[ignore = "fills 4% of a real GPU's memory"]
+fn running_out_of_memory_gives_errors() -> Result<()> {
+    let mut instance = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
+    instance.memory_budget_thresholds.for_resource_creation = Some(4);
+    let gpu = Gpu::on(instance, Features::empty())?;
+    assert!(!gpu.is_software(), "a software adapter does not count its memory");
+    let (mut rig, ball) = (Rig::new(&gpu, Default::default())?, Shape::sphere(200));
+    let mesh = rig.scene.add_mesh(ball.data())?;
+    let mut canvas = Canvas::new(&gpu, Format::new([2048; 2]));
+    canvas.draw(Lens::overhead(), &[Surface::floor(1.0)]);
+    rig.color()?;
+
+    let mut ballast = Vec::new();
+    loop {
+        let scope = gpu.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let (size, usage) = (1 << 22, wgpu::BufferUsages::COPY_DST);
+        let buffer = gpu.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size,
+            usage,
+            mapped_at_creation: false,
+        });
+        if pollster::block_on(scope.pop()).is_some() {
+            break;
+        }
+        let mut encoder = gpu.encoder();
+        encoder.clear_buffer(&buffer, 0, None);
+        gpu.queue.submit([encoder.finish()]);
+        gpu.wait()?;
+        ballast.push(buffer);
+    }
+
+    let is_full = |error: Option<Error>| assert!(matches!(error, Some(Error::Gpu(_))), "{error:?}");
+    let reflections = rig.reflections.take().unwrap();
+    is_full(
+        reflections.render(&mut gpu.encoder(), &rig.scene, &mut rig.view, &canvas.inputs()).err(),
+    );
+    let image = TextureData { size: [2048; 2], pixels: &vec![0; 4 << 22], srgb: false };
+    is_full(rig.scene.add_texture(image).err());
+    is_full(rig.scene.add_mesh(ball.data()).err());
+    rig.draw(mesh, Mat4::IDENTITY)?;
+    is_full(rig.scene.prepare().err());
+    Ok(())
+}
+
+#[test]
 fn a_scene_is_built_on_one_thread_and_used_on_another() -> Result<()> {
     each_pair(Default::default(), |mut rig| {
         let build = move || {

@@ -1,6 +1,6 @@
 //! glTF materials and their textures.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, hash_map::Entry};
 
 use anyhow::{Context, Result};
 use glam::{Affine2, Vec2};
@@ -152,7 +152,7 @@ impl Materials {
             }
             uv_sets.push(reference.uv_set);
         }
-        if !self.textures.contains_key(&(image, srgb)) {
+        if let Entry::Vacant(slot) = self.textures.entry((image, srgb)) {
             let decoded = file
                 .image(image)
                 .and_then(|bytes| Ok(image::load_from_memory(&bytes)?.into_rgba8()));
@@ -162,7 +162,7 @@ impl Materials {
                 pixels: &pixels,
                 srgb,
             })?;
-            self.textures.insert((image, srgb), texture);
+            slot.insert(texture);
         }
         let sampler = reference.texture.sampler();
         Ok(Some(Map {

@@ -48,15 +48,15 @@ impl Scene {
         first: usize,
         transforms: &[impl Into<Matrix> + Copy],
     ) -> Result<()> {
-        let rows = &self.clusters[self.clusters.resolve(cluster.0)?].rows;
+        let index = self.clusters.resolve(cluster.0)?;
         check_end(
             "cluster instance",
             first.saturating_add(transforms.len()) as u64,
-            rows.len() as u64,
+            self.clusters[index].rows.len() as u64,
         )?;
         check_transforms(transforms)?;
-        for (&row, &model) in rows[first..].iter().zip(transforms) {
-            self.rows.set_model(row, Model::new(model));
+        for (at, &model) in (first..).zip(transforms) {
+            self.set_model(self.clusters[index].rows[at], Model::new(model));
         }
         Ok(())
     }

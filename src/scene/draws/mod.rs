@@ -1,14 +1,16 @@
 //! Objects and clusters. Each object and each cluster instance is one row of the entry table.
 
 mod clusters;
+mod moves;
 mod objects;
 mod rows;
 pub(super) mod scatter;
 mod sync;
 
 pub(super) use clusters::Cluster;
-pub(super) use rows::{NONE, Rows, Track};
-pub(super) use scatter::{Motion, MoveOrder, Order, RowOrder, ScatterHeader};
+use moves::Moves;
+pub(super) use rows::{Draw, NONE, Rows, Track};
+pub(super) use scatter::{Motion, MoveOrder, Order, RowOrder, ScatterHeader, SlideOrder};
 
 use crate::Visibility;
 

@@ -22,7 +22,7 @@ impl Scene {
     pub fn set_transform(&mut self, object: ObjectId, model: impl Into<Matrix>) -> Result<()> {
         let (row, model) = (self.rows.resolve(object)?, model.into());
         model.check_affine("model matrix", 0)?;
-        self.rows.set_model(row, Model::new(model));
+        self.set_model(row, Model::new(model));
         Ok(())
     }
 

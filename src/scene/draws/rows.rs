@@ -2,12 +2,10 @@
 //!
 //! All that a move touches lies together, so that it costs one trip to memory.
 
-use std::slice::from_ref;
-
 use glam::DVec3;
 use wgpu::BufferUsages;
 
-use super::{Look, Motion, Users, scatter};
+use super::{Look, Motion, Moves, Users, scatter};
 use crate::{
     Error, ObjectId, Result, RtGeomEntry,
     error::check_limit,
@@ -16,7 +14,6 @@ use crate::{
         Model,
         drift::Anchor,
         handle::{Key, Stamps},
-        models_dirty,
         slots::Slots,
     },
 };
@@ -25,17 +22,6 @@ use crate::{
 pub(in crate::scene) const NONE: u32 = u32::MAX;
 /// A hit names its row in 24 bits.
 const MAX_ROWS: u32 = 1 << 24;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(in crate::scene) struct Flags {
-    /// It is in `Rows::moved`.
-    pub moved: bool,
-    /// It is in `Rows::edited`.
-    pub edited: bool,
-    /// `Draw::world` holds its translation.
-    pub has_world: bool,
-    pub in_cluster: bool,
-}
 
 /// What every move reads.
 #[derive(Clone, Copy, Debug)]
@@ -46,12 +32,13 @@ pub(in crate::scene) struct Track {
     pub place: u32,
     /// The geometry that it traces. That is an older one while the wanted one awaits its BLAS.
     pub shown: u32,
-    pub flags: Flags,
-    /// The mask and alpha testing that its instance has.
-    pub traits: (u8, bool),
+    /// Where among the [`Moves`] its last order was put.
+    pub order: u32,
+    /// It is in `Rows::edited`.
+    pub is_edited: bool,
+    /// `Draw::world` holds its translation.
+    pub has_world: bool,
     pub model: Model,
-    /// Its matrix in the live TLAS.
-    pub baked: Model,
     pub anchor: Anchor,
 }
 
@@ -63,6 +50,9 @@ pub(in crate::scene) struct Draw {
     pub links: [u32; 2],
     /// The geometry that it wanted at the last topology refresh.
     pub claimed: u32,
+    /// The mask and alpha testing that its instance has.
+    pub traits: (u8, bool),
+    pub in_cluster: bool,
     /// Kept from the first move of the origin on, so that no error builds up.
     pub(super) world: DVec3,
 }
@@ -76,7 +66,7 @@ pub(in crate::scene) struct Rows {
     pub tracks: Vec<Track>,
     pub draws: Vec<Draw>,
 
-    pub moved: Vec<u32>,
+    pub moves: Moves,
     pub edited: Vec<u32>,
     /// The row at each place in the TLAS.
     pub placed: Vec<u32>,
@@ -85,7 +75,7 @@ pub(in crate::scene) struct Rows {
 
     pub entries: Table,
     pub motions: Table,
-    pub kernels: [Kernel; 2],
+    pub kernels: [Kernel; 3],
 }
 
 impl Rows {
@@ -98,7 +88,7 @@ impl Rows {
             limit: entries.limit.min(MAX_ROWS).min(gpu.device.limits().max_tlas_instance_count),
             tracks: Vec::new(),
             draws: Vec::new(),
-            moved: Vec::new(),
+            moves: Moves::default(),
             edited: Vec::new(),
             placed: Vec::new(),
             live: 0,
@@ -123,23 +113,19 @@ impl Rows {
 
     pub(super) fn insert(&mut self, model: Model, in_cluster: bool) -> ObjectId {
         let key = Key { index: self.slots.take(), stamp: self.stamps.next() };
-        let flags = Flags { in_cluster, ..Default::default() };
-        let row = key.index as usize;
-        put(
-            &mut self.tracks,
-            row,
-            Track {
-                stamp: key.stamp,
-                place: NONE,
-                shown: NONE,
-                flags,
-                traits: (0, false),
-                model,
-                baked: model,
-                anchor: Anchor::default(),
-            },
-        );
-        put(&mut self.draws, row, Draw { claimed: NONE, ..Default::default() });
+        let track = Track {
+            stamp: key.stamp,
+            place: NONE,
+            shown: NONE,
+            order: NONE,
+            is_edited: false,
+            has_world: false,
+            model,
+            anchor: Anchor::default(),
+        };
+        let draw = Draw { claimed: NONE, in_cluster, ..Default::default() };
+        put(&mut self.tracks, key.index as usize, track);
+        put(&mut self.draws, key.index as usize, draw);
         self.live += 1;
         self.edit(key.index);
         ObjectId(key)
@@ -154,7 +140,7 @@ impl Rows {
 
     #[inline]
     pub fn edit(&mut self, row: u32) {
-        if !std::mem::replace(&mut self.tracks[row as usize].flags.edited, true) {
+        if !std::mem::replace(&mut self.tracks[row as usize].is_edited, true) {
             self.edited.push(row);
         }
     }
@@ -163,40 +149,12 @@ impl Rows {
         users.rows().for_each(|row| self.edit(row));
     }
 
-    #[inline]
-    pub(super) fn set_model(&mut self, row: u32, model: Model) {
-        let Track { model: current, flags, .. } = &mut self.tracks[row as usize];
-        if models_dirty(from_ref(&model), from_ref(current)) {
-            *current = model;
-            flags.has_world = false;
-            if !std::mem::replace(&mut flags.moved, true) {
-                self.moved.push(row);
-            }
-        }
-    }
-
-    /// Makes every matrix relative to `to` instead of `from`.
-    pub fn rebase(&mut self, from: DVec3, to: DVec3) {
-        for row in 0..self.tracks.len() {
-            if self.tracks[row].stamp == 0 {
-                continue;
-            }
-            let mut model = self.tracks[row].model;
-            if !self.tracks[row].flags.has_world {
-                self.draws[row].world = from + model.translation().as_dvec3();
-            }
-            model.set_translation((self.draws[row].world - to).as_vec3());
-            self.set_model(row as u32, model);
-            self.tracks[row].flags.has_world = true;
-        }
-    }
-
     /// Gives back host memory after a peak. The lists of changes must name no freed row.
     pub fn trim(&mut self) {
         let end = self.slots.end() as usize;
         cut(&mut self.tracks, end, end);
         cut(&mut self.draws, end, end);
-        for list in [&mut self.moved, &mut self.edited, &mut self.placed] {
+        for list in [&mut self.edited, &mut self.placed] {
             cut(list, usize::MAX, end);
         }
     }

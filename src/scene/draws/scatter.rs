@@ -7,7 +7,7 @@ use super::Rows;
 use crate::{
     Result, RtGeomEntry,
     accel::Tlas,
-    gpu::{Binding, Gpu, Kernel, Slot, Transfers, Wgsl, shader},
+    gpu::{Binding, Gpu, Kernel, STAGING_CHUNK_BYTES, Slot, Transfers, Wgsl, shader},
     plan::Model,
 };
 
@@ -29,6 +29,15 @@ pub(crate) struct ScatterHeader {
     pub count: u32,
     pub writes_instances: u32,
     pub padding: [u32; 2],
+}
+
+/// `RtSlideOrder` in WGSL: a new translation.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub(crate) struct SlideOrder {
+    pub translation: Vec3,
+    pub row: u32,
+    pub place: u32,
 }
 
 /// `RtMoveOrder` in WGSL: a new transform.
@@ -56,17 +65,26 @@ pub(crate) struct RowOrder {
 pub(in crate::scene) trait Order: Pod {
     /// Its position in [`kernels`].
     const KERNEL: usize;
-    /// A piece this long is still in the cache when it is copied out.
-    const PER_PIECE: usize = ((1 << 19) - size_of::<ScatterHeader>()) / size_of::<Self>();
+    /// So many fill a chunk of staging memory.
+    const PER_PIECE: usize = (STAGING_CHUNK_BYTES as usize - 256) / size_of::<Self>();
+
+    fn row(&self) -> u32;
 }
 
-impl Order for MoveOrder {
-    const KERNEL: usize = 0;
+macro_rules! orders {
+    ($($type:ty = $kernel:literal),+) => {$(
+        impl Order for $type {
+            const KERNEL: usize = $kernel;
+
+            #[inline]
+            fn row(&self) -> u32 {
+                self.row
+            }
+        }
+    )+};
 }
 
-impl Order for RowOrder {
-    const KERNEL: usize = 1;
-}
+orders!(SlideOrder = 0, MoveOrder = 1, RowOrder = 2);
 
 pub(crate) fn scatter_source() -> Wgsl {
     let mut wgsl = Kernel::source();
@@ -74,38 +92,28 @@ pub(crate) fn scatter_source() -> Wgsl {
     wgsl
 }
 
-pub(super) fn kernels(gpu: &Gpu) -> Result<[Kernel; 2]> {
+pub(super) fn kernels(gpu: &Gpu) -> Result<[Kernel; 3]> {
     let wgsl = scatter_source();
     let kernel = |entry_point| Kernel::new(gpu, entry_point, &wgsl, &[Slot::ReadWrite; 3]);
-    Ok([kernel("rt_scatter_moves")?, kernel("rt_scatter_rows")?])
+    Ok([kernel("rt_scatter_slides")?, kernel("rt_scatter_moves")?, kernel("rt_scatter_rows")?])
 }
 
 impl Rows {
-    /// Sends `orders` and empties it.
     pub fn send<T: Order>(
         &mut self,
-        orders: &mut Vec<T>,
+        orders: &[T],
         header: ScatterHeader,
         tlas: &Tlas,
         transfers: &mut Transfers,
     ) -> Result<()> {
-        if orders.is_empty() {
-            return Ok(());
+        for piece in orders.chunks(T::PER_PIECE) {
+            let (count, writes_instances) = (piece.len() as u32, tlas.is_native.into());
+            let header = ScatterHeader { count, writes_instances, ..header };
+            let buffers = [&self.entries.buffer, &self.motions.buffer, &tlas.instances];
+            let bytes = [bytemuck::bytes_of(&header), bytemuck::cast_slice(piece)];
+            let kernel = &mut self.kernels[T::KERNEL];
+            transfers.dispatch(kernel, &bytes, &buffers.map(Binding::whole), count)?;
         }
-        let header = ScatterHeader {
-            count: orders.len() as u32,
-            writes_instances: tlas.is_native.into(),
-            ..header
-        };
-        let buffers = [&self.entries.buffer, &self.motions.buffer, &tlas.instances];
-        let bytes = [bytemuck::bytes_of(&header), bytemuck::cast_slice(orders)];
-        transfers.dispatch(
-            &mut self.kernels[T::KERNEL],
-            &bytes,
-            &buffers.map(Binding::whole),
-            header.count,
-        )?;
-        orders.clear();
         Ok(())
     }
 }

@@ -46,7 +46,7 @@ impl Scene {
         for (at, look, same) in changes {
             if let Some(ObjectId(key)) = same {
                 self.set_look(key.index, look);
-                self.rows.set_model(key.index, Model::new(list[at].model));
+                self.set_model(key.index, Model::new(list[at].model));
                 continue;
             }
             let object = self.add_row(look, list[at].model, false);

@@ -1,14 +1,10 @@
 //! Writing moved and edited rows through to the table and the TLAS.
 
-use std::slice::from_ref;
-
 use crate::{
     DrawObject, InstancedCluster, Result, RtGeomEntry, Scene, SkinnedDrawObject, Visibility,
     accel::Instance,
-    plan::{
-        Model, cluster_geom_entry, drift::TlasWork, geom_entry, models_dirty, skinned_geom_entry,
-    },
-    scene::draws::{Look, MoveOrder, NONE, Order, RowOrder, ScatterHeader, Track},
+    plan::{cluster_geom_entry, drift::TlasWork, geom_entry, skinned_geom_entry},
+    scene::draws::{Draw, Look, NONE, Order, RowOrder, ScatterHeader, Track},
 };
 
 /// A row whose entry and instance are to be written, and whether it was traced last frame.
@@ -46,33 +42,25 @@ impl Scene {
     }
 
     fn commit_moves(&mut self, header: ScatterHeader) -> Result<()> {
-        let Self { rows, frame, accel, geometries, transfers, .. } = self;
-        let mut moved = std::mem::take(&mut rows.moved);
-        let mut orders = Vec::with_capacity(moved.len().min(MoveOrder::PER_PIECE));
-        for row in moved.drain(..) {
-            let Track { flags, place, shown, model, baked, anchor, .. } =
-                &mut rows.tracks[row as usize];
-            flags.moved = false;
-            // Most moves only slide, which needs neither a determinant nor the mesh's bounds.
-            let slide = model.slide_from(baked);
-            if *place == NONE || (slide.is_none() && !model.is_traceable()) {
-                rows.edit(row);
-            } else if models_dirty(from_ref(model), from_ref(baked)) {
-                let bounds = |model: &Model| geometries.all[*shown].bounds.placed(model);
-                let (step, growth) = slide
-                    .map_or_else(|| bounds(model).change_from(&bounds(baked)), |step| (step, 0.0));
-                frame.drift.moved(anchor, || bounds(baked).radius_squared, step, growth);
-                frame.changed_in = frame.number;
-                *baked = *model;
+        let Self { rows, frame, accel, transfers, .. } = self;
+        if rows.moves.is_empty() {
+            return Ok(());
+        }
+        frame.drift.require(TlasWork::Refit);
+        frame.changed_in = frame.number;
+        let mut moves = std::mem::take(&mut rows.moves);
+        let (slides, others) = (&moves.slides.orders, &moves.others.orders);
+        if !accel.tlas.is_native {
+            for row in slides.iter().map(Order::row).chain(others.iter().map(Order::row)) {
+                let Track { place, model, .. } = &rows.tracks[row as usize];
                 accel.tlas.set_model(*place, model);
-                orders.push(MoveOrder { model: *model, row, place: *place });
-                if orders.len() == MoveOrder::PER_PIECE {
-                    rows.send(&mut orders, header, &accel.tlas, transfers)?;
-                }
             }
         }
-        rows.moved = moved;
-        rows.send(&mut orders, header, &accel.tlas, transfers)
+        rows.send(slides, header, &accel.tlas, transfers)?;
+        rows.send(others, header, &accel.tlas, transfers)?;
+        moves.clear();
+        rows.moves = moves;
+        Ok(())
     }
 
     /// Settles what each edited row shows, and keeps the TLAS's places free of gaps.
@@ -82,7 +70,7 @@ impl Scene {
         for row in edited.drain(..) {
             let is_traced = self.choose_geometry(row);
             let track = &mut self.rows.tracks[row as usize];
-            track.flags.edited = false;
+            track.is_edited = false;
             match (track.place != NONE, is_traced) {
                 (true, true) => rewrites.push((row, true)),
                 (false, true) => arrivals.push(row),
@@ -177,17 +165,13 @@ impl Scene {
         let mut orders = Vec::with_capacity(rewrites.len().min(RowOrder::PER_PIECE));
         for &(row, has_past) in rewrites {
             let (at, entry) = (row as usize, self.entry(row));
-            let track = &mut self.rows.tracks[at];
+            let (track, draw) = (&self.rows.tracks[at], &mut self.rows.draws[at]);
             let Some(blas) = self.accel.blases.get(track.shown) else { continue };
-            let traits = (
-                self.rows.draws[at].look.visibility as u8,
-                entry.flags & RtGeomEntry::CUT_OUT != 0,
-            );
-            if std::mem::replace(&mut track.traits, traits) != traits {
+            let traits = (draw.look.visibility as u8, entry.flags & RtGeomEntry::CUT_OUT != 0);
+            if std::mem::replace(&mut draw.traits, traits) != traits {
                 self.frame.drift.require(TlasWork::Rebuild);
             }
             self.frame.changed_in = self.frame.number;
-            track.baked = entry.model;
             let instance = Instance { blas, row, mask: traits.0, alpha_tested: traits.1 };
             let instance_tail = self.accel.tlas.set(track.place, &entry.model, instance);
             orders.push(RowOrder {
@@ -199,22 +183,24 @@ impl Scene {
                 padding: 0,
             });
             if orders.len() == RowOrder::PER_PIECE {
-                self.rows.send(&mut orders, header, &self.accel.tlas, &mut self.transfers)?;
+                self.rows.send(&orders, header, &self.accel.tlas, &mut self.transfers)?;
+                orders.clear();
             }
         }
-        self.rows.send(&mut orders, header, &self.accel.tlas, &mut self.transfers)
+        self.rows.send(&orders, header, &self.accel.tlas, &mut self.transfers)
     }
 
     fn entry(&self, row: u32) -> RtGeomEntry {
         let track = &self.rows.tracks[row as usize];
-        let Look { material, user, visibility, .. } = self.rows.draws[row as usize].look;
+        let Draw { look: Look { material, user, visibility, .. }, in_cluster, .. } =
+            self.rows.draws[row as usize];
         let (geometry, material) =
             (&self.geometries.all[track.shown], self.materials.all[material].resolved);
-        let (mesh, model) = (geometry.slice, self.rows.tracks[row as usize].model.matrix());
+        let (mesh, model) = (geometry.slice, track.model.matrix());
         if let Some(posed) = &geometry.posed {
             let skin = posed.slice(mesh, self.frame.number);
             skinned_geom_entry(&SkinnedDrawObject { skin, material, model, visibility, user })
-        } else if track.flags.in_cluster {
+        } else if in_cluster {
             cluster_geom_entry(
                 &InstancedCluster { mesh, material, transforms: [model], visibility, user },
                 0,
@@ -227,12 +213,10 @@ impl Scene {
     /// In a frozen scene, only rows that were never traced can go.
     pub(super) fn discard_edits(&mut self) {
         let rows = &mut self.rows;
-        for row in rows.moved.drain(..) {
-            rows.tracks[row as usize].flags.moved = false;
-        }
+        rows.moves.clear();
         for row in rows.edited.drain(..) {
             let track = &mut rows.tracks[row as usize];
-            track.flags.edited = false;
+            track.is_edited = false;
             if track.stamp == 0 && track.shown == NONE {
                 rows.slots.free(row);
             }

@@ -41,7 +41,7 @@ pub(crate) struct Frame {
     standing_in: FxHashSet<u32>,
     /// The most scratch that bringing one posed BLAS up to date has needed.
     posed_scratch: u64,
-    drift: Drift,
+    pub(super) drift: Drift,
     /// In [`RtDynamicMode::Off`], after the first complete build.
     is_frozen: bool,
 }
@@ -72,7 +72,7 @@ impl Scene {
     pub fn is_complete(&self) -> bool {
         let Self { rows, geometries, frame, .. } = self;
         let builds_wait = frame.pending_builds() > 0;
-        let edits_wait = !(rows.moved.is_empty() && rows.edited.is_empty());
+        let edits_wait = !(rows.moves.is_empty() && rows.edited.is_empty());
         let poses_wait = !(geometries.unposed.is_empty() && geometries.lagging.is_empty());
         self.bindings.group.is_some() && !(builds_wait || edits_wait || poses_wait)
     }

@@ -10,7 +10,6 @@ use crate::{
 
 /// Where a mesh comes from. Each of the three converts with `into()`.
 #[derive(Clone, Debug)]
-#[expect(clippy::large_enum_variant, reason = "an argument, never stored")]
 pub enum MeshSource<'a> {
     /// Checked, and copied into the pool.
     Cpu(MeshData<'a>),
