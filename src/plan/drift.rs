@@ -6,8 +6,8 @@
 
 use glam::Vec3;
 
-/// One instance this many diameters from its place stretches every node above it.
-const TELEPORT: f32 = 4.0;
+/// One instance four diameters from its place stretches every node above it.
+const TELEPORT: f32 = 4.0 * 4.0;
 /// The most for the mean of the squared distances.
 const MEAN_SQUARED_LIMIT: f64 = 0.1;
 /// Poses move geometry where the host cannot see, so they get a number of refits instead.
@@ -36,7 +36,8 @@ pub(crate) struct Anchor {
 impl Anchor {
     #[inline]
     fn squared_drift(&self) -> f32 {
-        (self.offset.length_squared() + self.growth.max(0.0)) * self.per_squared_diameter
+        let squared = self.offset.length_squared() + self.growth.max(0.0);
+        (squared * self.per_squared_diameter).min(TELEPORT)
     }
 }
 
@@ -45,7 +46,7 @@ impl Anchor {
 pub(crate) struct Drift {
     rebuilds: u32,
     squared_sum: f64,
-    has_teleport: bool,
+    teleports: i32,
     posed_refits: u32,
     work: TlasWork,
 }
@@ -70,7 +71,7 @@ impl Drift {
         anchor.growth += growth;
         let squared = anchor.squared_drift();
         self.squared_sum += f64::from(squared - before);
-        self.has_teleport |= squared >= TELEPORT * TELEPORT;
+        self.teleports += i32::from(squared == TELEPORT) - i32::from(before == TELEPORT);
     }
 
     /// Notes a frame in which some BLAS changed shape.
@@ -88,7 +89,7 @@ impl Drift {
     /// Ends a frame. A refit that is required becomes a rebuild if things have moved too far.
     pub fn decide(&mut self, instances: u32) -> TlasWork {
         let is_worn =
-            self.has_teleport || self.squared_sum > MEAN_SQUARED_LIMIT * f64::from(instances);
+            self.teleports > 0 || self.squared_sum > MEAN_SQUARED_LIMIT * f64::from(instances);
         if is_worn && self.work == TlasWork::Refit {
             self.work = TlasWork::Rebuild;
         }
