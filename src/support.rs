@@ -106,7 +106,7 @@ raised_limits! {
     max_tlas_instance_count >= 1,
     max_acceleration_structures_per_shader_stage >= 1,
     max_buffers_and_acceleration_structures_per_shader_stage >= 12,
-    max_storage_buffers_per_shader_stage >= 10,
+    max_storage_buffers_per_shader_stage >= 11,
     max_sampled_textures_per_shader_stage >= 20,
     max_storage_buffer_binding_size >= 1 << 24,
     max_buffer_size >= 1 << 24,

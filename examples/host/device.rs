@@ -17,16 +17,11 @@ pub struct Gpu {
 
 impl Gpu {
     pub fn new() -> Result<Self> {
-        Self::without(wgpu::Features::empty())
+        Self::on(wgpu::InstanceDescriptor::new_without_display_handle_from_env())
     }
 
-    /// Opens the best adapter that can trace rays, as if it lacked `features`.
-    pub fn without(features: wgpu::Features) -> Result<Self> {
-        Self::on(wgpu::InstanceDescriptor::new_without_display_handle_from_env(), features)
-    }
-
-    /// As [`Gpu::without`], on an instance of the caller's own.
-    pub fn on(instance: wgpu::InstanceDescriptor, features: wgpu::Features) -> Result<Self> {
+    /// Opens the best adapter that can trace rays.
+    pub fn on(instance: wgpu::InstanceDescriptor) -> Result<Self> {
         let instance = wgpu::Instance::new(instance);
         let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
         adapters.sort_by_key(|adapter| {
@@ -39,9 +34,17 @@ impl Gpu {
         });
         let adapter = adapters.into_iter().next().ok_or_else(|| anyhow!(ADVICE))?;
         let needs = Requirements::of(&adapter).context(ADVICE)?;
+        Self::open(instance, adapter, needs)
+    }
+
+    pub fn open(
+        instance: wgpu::Instance,
+        adapter: wgpu::Adapter,
+        needs: Requirements,
+    ) -> Result<Self> {
         let (device, queue) =
             pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
-                required_features: needs.features - features,
+                required_features: needs.features,
                 required_limits: needs.limits,
                 // SAFETY: we accept that wgpu's ray tracing is experimental.
                 experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },

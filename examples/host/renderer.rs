@@ -189,9 +189,12 @@ impl Renderer {
         let cutoff = if self.reflects { self.view.settings.roughness_cutoff } else { 0.0 };
         let frame = Frame::new(stage, camera, targets.size(), cutoff);
         gpu.queue.write_buffer(&self.frame, 0, bytemuck::bytes_of(&frame));
-        let groups =
-            [(0, stage.scene.bind_group()?), (2, &self.shadow_group), (3, &self.frame_group)];
         let mut encoder = gpu.encoder();
+        let groups = [
+            (0, stage.scene.bind_group(&encoder)?),
+            (2, &self.shadow_group),
+            (3, &self.frame_group),
+        ];
 
         if frame.shadow_texel > 0.0 {
             let casters = Visible::new(gpu, stage, frame.shadow_from_world)?;

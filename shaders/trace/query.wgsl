@@ -9,10 +9,13 @@ fn rt_hit_from(found: RayIntersection) -> RtHit {
 }
 
 fn rt_traverse(ray: RtRay, mask: u32, flags: u32) -> RtHit {
+    // Metal ignores the culling flags, so every hit is then offered as a candidate.
+    let culls = flags == RT_CULL_BACKS;
     var query: ray_query;
-    rayQueryInitialize(&query, rt_tlas, RayDesc(flags, mask, ray.near, ray.far, ray.origin, ray.direction));
+    rayQueryInitialize(&query, rt_tlas, RayDesc(select(flags, RAY_FLAG_FORCE_NO_OPAQUE, culls), mask, ray.near, ray.far, ray.origin, ray.direction));
     while rayQueryProceed(&query) {
-        if rt_hooked_alpha(rt_wound(rt_hit_from(rayQueryGetCandidateIntersection(&query)))) {
+        let hit = rt_wound(rt_hit_from(rayQueryGetCandidateIntersection(&query)));
+        if (!culls || hit.is_front != 0) && rt_is_solid(hit) {
             rayQueryConfirmIntersection(&query);
         }
     }

@@ -4,6 +4,7 @@
 const RT_MOST_LAYERS = 64u;
 // Hits closer together than this share of their distance count as one place.
 const RT_SAME_PLACE = 2e-6;
+const RT_CULL_BACKS = select(RAY_FLAG_CULL_BACK_FACING, RAY_FLAG_CULL_FRONT_FACING, RT_FLIP_WINDING != 0);
 
 fn rt_wound(hit: RtHit) -> RtHit {
     return RtHit(hit.distance, hit.row, hit.triangle, hit.is_front ^ RT_FLIP_WINDING, hit.barycentrics);
@@ -13,8 +14,12 @@ fn rt_beyond(hit: RtHit) -> f32 {
     return hit.distance * (1 + RT_SAME_PLACE) + 1e-30;
 }
 
+fn rt_is_solid(hit: RtHit) -> bool {
+    return (rt_entries[hit.row].flags & RT_CUT_OUT) == 0 || rt_hooked_alpha(hit);
+}
+
 fn rt_is_hole(hit: RtHit) -> bool {
-    return !RT_TRAVERSAL_TESTS_ALPHA && (rt_entries[hit.row].flags & RT_CUT_OUT) != 0 && !rt_hooked_alpha(hit);
+    return !RT_TRAVERSAL_TESTS_ALPHA && !rt_is_solid(hit);
 }
 
 // The nearest surface that a reflection shows: no hole, and no back of a single-sided material.
@@ -22,7 +27,6 @@ fn rt_is_hole(hit: RtHit) -> bool {
 // wgpu cannot exempt an instance from face culling, so backs are passed by tracing again. Meshes
 // often hold a front face in the very place of a back one, so that place is searched with culling.
 fn rt_closest_hit(ray: RtRay) -> RtHit {
-    let cull = select(RAY_FLAG_CULL_BACK_FACING, RAY_FLAG_CULL_FRONT_FACING, RT_FLIP_WINDING != 0);
     var rest = ray;
     var flags = 0u;
     for (var layer = 0u; layer < 2 * RT_MOST_LAYERS; layer++) {
@@ -37,7 +41,7 @@ fn rt_closest_hit(ray: RtRay) -> RtHit {
         if flags == 0 && !is_seen {
             rest.near = max(rest.near, hit.distance * (1 - RT_SAME_PLACE));
             rest.far = min(rt_beyond(hit), ray.far);
-            flags = cull;
+            flags = RT_CULL_BACKS;
         } else {
             rest.near = select(rest.far, min(rt_beyond(hit), ray.far), flags == 0);
             rest.far = ray.far;

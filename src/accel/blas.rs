@@ -102,13 +102,15 @@ impl Blases {
     }
 
     fn flags(&self, kind: BlasKind) -> Flags {
+        // Without ray queries there is no tracing hardware, and a fast build traces as well.
+        let has_hardware = self.gpu.features.contains(wgpu::Features::EXPERIMENTAL_RAY_QUERY);
+        let preference =
+            if has_hardware { preference(&self.gpu) } else { Flags::PREFER_FAST_BUILD };
         match kind {
             BlasKind::Posed if self.can_refit => Flags::PREFER_FAST_BUILD | Flags::ALLOW_UPDATE,
             BlasKind::Posed => Flags::PREFER_FAST_BUILD,
-            BlasKind::Static { compactable: true } => {
-                preference(&self.gpu) | Flags::ALLOW_COMPACTION
-            }
-            BlasKind::Static { compactable: false } => preference(&self.gpu),
+            BlasKind::Static { compactable: true } => preference | Flags::ALLOW_COMPACTION,
+            BlasKind::Static { compactable: false } => preference,
         }
     }
 

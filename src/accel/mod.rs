@@ -10,6 +10,8 @@ mod recording;
 mod retirement;
 mod tlas;
 
+use std::ops::RangeInclusive;
+
 pub(crate) use blas::{BlasJob, BlasKind, Blases, GeometryInput};
 pub use builds::{Builds, Submissions};
 pub(crate) use builds::{Fate, Receipt};
@@ -113,23 +115,32 @@ impl Accel {
         status.map(drop).map_err(|error| Error::Gpu(error.to_string()))
     }
 
-    /// Closes a frame. While anything `may_deform`, its scratch is kept for later frames.
+    /// Closes a frame. With `keeps_refit_scratch`, later frames reuse what its refits need.
     pub fn finish(
         &mut self,
         mut recording: Recording,
         transfers: &mut Transfers,
-        may_deform: bool,
+        keeps_refit_scratch: bool,
     ) -> Result<Builds> {
-        let mut safe_scratch = recording.builds.iter().map(|job| job.scratch).sum::<u64>();
-        if self.is_native {
-            let refits = recording.refits.iter().map(|job| job.scratch).sum::<u64>();
-            if recording.tlas != TlasWork::None {
-                self.fit_scratch(refits.max(self.tlas.scratch_bytes()), may_deform)?;
+        let [mut passing, refits] = [&recording.builds, &recording.refits]
+            .map(|jobs| jobs.iter().map(|job| job.scratch).sum::<u64>());
+        let tlas = self.tlas.scratch_bytes();
+        if recording.tlas != TlasWork::None && self.is_native {
+            let needed = refits.max(tlas);
+            self.keep_scratch(if keeps_refit_scratch {
+                needed..=64 * needed
+            } else {
+                tlas..=tlas
+            })?;
+            recording.scratch = self.scratch.clone();
+            if needed > self.kept_scratch() {
+                recording.scratch = Some(native::create_scratch(&self.gpu, needed)?);
+                passing += needed;
             }
         } else if recording.tlas != TlasWork::None {
-            safe_scratch = safe_scratch.max(self.tlas.scratch_bytes());
+            passing = passing.max(tlas);
         }
-        self.retirement.add_scratch(safe_scratch);
+        self.retirement.add_scratch(passing);
 
         let encoder = self.gpu.encoder("rt upkeep");
         recording.transfers = transfers.take(&encoder);
@@ -139,11 +150,9 @@ impl Accel {
         Ok(builds)
     }
 
-    fn fit_scratch(&mut self, needed: u64, may_deform: bool) -> Result<()> {
-        // Only what is needed: the planner allowed for no more under the memory cap.
-        let most = if may_deform { 64 * needed } else { needed };
-        if !(needed..=most).contains(&self.kept_scratch()) {
-            let scratch = native::create_scratch(&self.gpu, needed)?;
+    fn keep_scratch(&mut self, sizes: RangeInclusive<u64>) -> Result<()> {
+        if !sizes.contains(&self.kept_scratch()) {
+            let scratch = native::create_scratch(&self.gpu, *sizes.start())?;
             if let Some(old) = self.scratch.replace(scratch) {
                 self.retirement.retire(old.size(), Retired::Buffer(old));
             }

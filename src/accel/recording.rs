@@ -16,6 +16,8 @@ pub(crate) struct Recording {
     /// For the native builder only.
     pub refits: Vec<BlasJob>,
     pub tlas: TlasWork,
+    /// For the refits and the TLAS, if the builder is native.
+    pub(super) scratch: Option<wgpu::Buffer>,
     pub(super) lease: Option<Lease>,
 }
 
@@ -78,7 +80,7 @@ impl Accel {
         let mut buffers = Vec::with_capacity(2);
         if has_tlas_work && !builds_tlas_now {
             let mut second = self.gpu.encoder("rt TLAS");
-            if let Some(scratch) = &self.scratch {
+            if let Some(scratch) = &recording.scratch {
                 let inputs = recording.inputs_of(&recording.refits);
                 rest(&mut encoder, inputs.chain([&self.tlas.instances]));
                 native::build(&self.gpu, &mut second, recording, &mut self.tlas, scratch)?;
@@ -90,7 +92,7 @@ impl Accel {
             encoder = second;
         }
         // Raw commands are invisible to wgpu's own tracking.
-        let held = (recording.lease.clone(), self.scratch.clone(), self.tlas.keeper.clone());
+        let held = (recording.lease.clone(), recording.scratch.clone(), self.tlas.keeper.clone());
         let receipt = Receipt::watch(&encoder, held);
         buffers.push(encoder.finish());
         let submissions = match first {

@@ -76,7 +76,7 @@ impl Retirement {
         self.ledger.bytes.fetch_add(bytes, Relaxed);
     }
 
-    /// Counts the scratch that wgpu allocates for this frame's safe builds.
+    /// Counts scratch that goes with this frame, such as wgpu's for safe builds.
     pub fn add_scratch(&mut self, bytes: u64) {
         self.garbage.scratch_bytes += bytes;
         self.ledger.scratch_bytes.fetch_add(bytes, Relaxed);

@@ -95,21 +95,15 @@ impl Tlas {
     }
 
     /// The capacity that would suit `needed` instances better.
-    pub fn next_capacity(&self, needed: u32) -> Option<u64> {
-        next_capacity(self.capacity().into(), needed.max(self.count).into(), LEAST_CAPACITY.into())
+    pub fn next_capacity(&self, needed: u32, limit: u32) -> Option<u32> {
+        let (capacity, needed) = (self.capacity().into(), needed.max(self.count).into());
+        Some(next_capacity(capacity, needed, LEAST_CAPACITY.into())?.min(limit.into()) as u32)
     }
 
-    /// That capacity, with its bytes and its scratch.
-    pub fn better_capacity(
-        &self,
-        gpu: &Gpu,
-        needed: u32,
-        limit: u32,
-    ) -> Result<Option<(u32, u64, u64)>> {
-        let Some(next) = self.next_capacity(needed) else { return Ok(None) };
-        let capacity = next.min(limit.into()) as u32;
+    /// The bytes, and the scratch, of one with another capacity.
+    pub fn bytes_for(&self, gpu: &Gpu, capacity: u32) -> Result<(u64, u64)> {
         let sizes = native::tlas_sizes(gpu, capacity, &self.instances, self.flags)?;
-        Ok(Some((capacity, self.bytes_at(capacity, sizes), sizes.most_scratch())))
+        Ok((self.bytes_at(capacity, sizes), sizes.most_scratch()))
     }
 
     /// Carries the instances over to a new, unbuilt TLAS.

@@ -77,7 +77,11 @@ pub(crate) fn plan_builds(
         }
         room.eventually -= candidate.bytes;
         let cost = if candidate.urgent { 0 } else { u64::from(candidate.triangles) };
-        waiting |= need > room.now || (spent > 0 && spent + cost > triangles);
+        waiting |= spent > 0 && spent + cost > triangles;
+        if !waiting && need > room.now {
+            // Whatever else took the memory as it came free would starve it.
+            (waiting, room.now) = (true, 0);
+        }
         if !waiting {
             room.now -= need;
             spent += cost;
@@ -193,6 +197,13 @@ mod tests {
             plan_builds(vec![waiting(5)], u64::MAX, &mut { room }, residents),
             BuildPlan::default()
         );
+    }
+
+    #[test]
+    fn memory_that_is_awaited_goes_to_nothing_else() {
+        let mut room = Room { now: 14, eventually: 99 };
+        assert_eq!(plan_builds(vec![waiting(1)], 0, &mut room, Vec::new).build, []);
+        assert_eq!(room.now, 0);
     }
 
     #[test]

@@ -110,7 +110,7 @@ impl RayCaster {
         rays: BufferSlice,
         hits: BufferSlice,
     ) -> Result<()> {
-        let (gpu, scene_group) = (&scene.gpu, scene.bind_group()?);
+        let (gpu, scene_group) = (&scene.gpu, scene.bind_group(encoder)?);
         ensure!(
             scene.shader_options() == self.options,
             "this `RayCaster` was compiled for a scene with another descriptor"
@@ -138,8 +138,6 @@ impl RayCaster {
             &[Some(scene_group), Some(&group)],
             Rays::Count(count as u32),
         );
-        let lease = scene.accel.retirement.lease();
-        encoder.on_submitted_work_done(move || drop(lease));
         Ok(())
     }
 }

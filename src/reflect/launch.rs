@@ -12,6 +12,7 @@ const ON_MISS: &str = "rt_on_miss";
 const ON_HIT: &str = "rt_on_hit";
 const GROUP: u32 = 64;
 const ROW: u32 = 32;
+const PIPELINE_ROW: u32 = 1 << 23;
 
 #[derive(Debug)]
 pub(super) enum Launcher {
@@ -29,7 +30,9 @@ pub(super) enum Rays<'a> {
 impl Launcher {
     pub fn add_source(wgsl: &mut Wgsl, tracer: Tracer) {
         match tracer {
-            Tracer::Pipeline => wgsl.add(shader!("trace/launch_pipeline")),
+            Tracer::Pipeline => wgsl
+                .constants(&[("RT_LAUNCH_ROW", PIPELINE_ROW)])
+                .add(shader!("trace/launch_pipeline")),
             _ => wgsl
                 .constants(&[("RT_LAUNCH_GROUP", GROUP), ("RT_LAUNCH_ROW", ROW)])
                 .add(shader!("trace/launch_query")),
@@ -101,7 +104,9 @@ impl Launcher {
                 pass.set_pipeline(pipeline);
                 groups.for_each(|(index, group)| pass.set_bind_group(index, group, &[]));
                 match rays {
-                    Rays::Count(count) => pass.trace_rays(count, 1, 1),
+                    Rays::Count(count) => {
+                        pass.trace_rays(count.min(PIPELINE_ROW), count.div_ceil(PIPELINE_ROW), 1)
+                    }
                     Rays::Indirect(buffer) => pass.trace_rays_indirect(buffer, 0),
                 }
             }

@@ -166,7 +166,7 @@ impl Reflections {
             is_ours,
             "these `Reflections` were compiled for a scene with another device or descriptor"
         );
-        let scene_group = scene.bind_group()?;
+        let scene_group = scene.bind_group(encoder)?;
         settings.check()?;
         inputs.check()?;
         let [.., width, height] = inputs.rectangle();

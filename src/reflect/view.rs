@@ -31,6 +31,7 @@ pub(super) struct Shot {
     pub number: u32,
     pub camera: Camera,
     pub pre_exposure: f32,
+    scene: u64,
     pub scene_frame: u64,
     settings: Settings,
 }
@@ -118,6 +119,7 @@ impl ViewState {
             number,
             camera,
             pre_exposure: inputs.pre_exposure,
+            scene: scene.frame.scene,
             scene_frame: scene.frame.number,
             settings,
         };
@@ -126,6 +128,7 @@ impl ViewState {
                 && scene.frame.changed_in <= last.scene_frame
                 && last.settings == settings;
             receipt.fate() != Fate::Dropped
+                && last.scene == shot.scene
                 && !inputs.camera_cut
                 && !last.settings.debug.shows_hits()
                 && (is_still || settings.quality != Quality::Reference)
@@ -135,6 +138,6 @@ impl ViewState {
             ViewUniforms::new(inputs, &settings, &shot, previous, scene.frame.traced_origin);
         scene.gpu.queue.write_buffer(&self.uniforms, 0, bytemuck::bytes_of(&uniforms));
         self.targets.advance();
-        self.last = Some((shot, Receipt::watch(encoder, scene.accel.retirement.lease())));
+        self.last = Some((shot, Receipt::watch(encoder, ())));
     }
 }

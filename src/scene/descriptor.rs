@@ -46,7 +46,7 @@ impl Default for SceneDescriptor {
 /// The most work for one frame. A frame with anything waiting serves at least one mesh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Budget {
-    /// Triangles of new BLAS, nearest first. Default: 32,768.
+    /// Triangles of new BLAS, nearest first. Default: 12,288.
     pub build_triangles: u64,
     /// Triangles of deformed meshes brought up to date, nearest and stalest first. Default: all.
     pub deform_triangles: u64,
@@ -59,6 +59,6 @@ impl Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { build_triangles: 1 << 15, ..Self::UNLIMITED }
+        Self { build_triangles: 12_288, ..Self::UNLIMITED }
     }
 }

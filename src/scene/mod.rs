@@ -46,7 +46,7 @@ pub(crate) mod shader_types {
 use crate::{
     Builder, Error, Result, RtDynamicMode, Tracer,
     accel::Accel,
-    error::{check_limit, check_numbers, ensure},
+    error::{check_numbers, ensure},
     gpu::{Gpu, Transfers},
     support::check_limits,
 };
@@ -74,7 +74,7 @@ pub struct Scene {
     viewer: Vec3,
 
     pub(crate) frame: frame::Frame,
-    pub(crate) accel: Accel,
+    accel: Accel,
     bindings: Bindings,
 }
 
@@ -100,7 +100,7 @@ impl Scene {
         };
         let settings = SceneDescriptor { tracer, builder, compaction, ..descriptor };
 
-        let scene = gpu.checked(|| {
+        let mut scene = gpu.checked(|| {
             let textures = Textures::new(&gpu, settings.max_textures);
             Ok(Self {
                 gpu: gpu.clone(),
@@ -113,7 +113,7 @@ impl Scene {
                 lighting: Lighting::new(&gpu),
                 origin: DVec3::ZERO,
                 viewer: Vec3::ZERO,
-                frame: frame::Frame::default(),
+                frame: frame::Frame::new(),
                 accel: Accel::new(&gpu, builder, compaction)?,
                 bindings: Bindings::new(&gpu, tracer, &textures),
                 textures,
@@ -121,11 +121,7 @@ impl Scene {
             })
         })?;
         if let Some(cap) = settings.memory_cap {
-            check_limit(
-                "bytes for an empty TLAS",
-                scene.accel.tlas.bytes() + scene.reserved_scratch(),
-                cap,
-            )?;
+            scene.limit_instances(cap)?;
         }
         Ok(scene)
     }
@@ -150,8 +146,9 @@ impl Scene {
     pub fn set_viewer(&mut self, position: impl Into<[f32; 3]>) -> Result<()> {
         let position = position.into();
         check_numbers("viewer position", 0, &position)?;
-        self.frame.ranking_changed |= self.viewer != position.into();
-        self.viewer = position.into();
+        if std::mem::replace(&mut self.viewer, position.into()) != self.viewer {
+            self.frame.ranking_changed_in = self.frame.number + 1;
+        }
         Ok(())
     }
 
@@ -189,9 +186,12 @@ impl Scene {
 
     /// The bindings that [`Scene::tracing_wgsl`] and [`Scene::shading_wgsl`] declare.
     ///
-    /// Fetch it after each `prepare`, and submit what uses it before the next.
-    pub fn bind_group(&self) -> Result<&wgpu::BindGroup> {
+    /// They are for `encoder` alone, and everything they reach lives until its commands have run.
+    /// Fetch them after each `prepare`, and submit those commands before the next frame's builds.
+    pub fn bind_group(&self, encoder: &wgpu::CommandEncoder) -> Result<&wgpu::BindGroup> {
         self.frame.failure.clone().map_or(Ok(()), Err)?;
+        let lease = self.accel.retirement.lease();
+        encoder.on_submitted_work_done(move || drop(lease));
         self.bindings.group.as_ref().ok_or(Error::NotPrepared)
     }
 

@@ -58,7 +58,7 @@ pub struct Stats {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Objects and cluster instances together.
+    /// Objects and cluster instances together. A memory cap may lower it.
     pub instances: u32,
     /// Triangles in one mesh.
     pub mesh_triangles: u32,

@@ -181,3 +181,21 @@ fn rays_go_where_they_matter_and_the_weight_fades() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn a_view_forgets_another_scene() -> Result<()> {
+    on_best(|mut rig| {
+        let canvas = glossy_floor(&rig, 8, 0.2);
+        let mut view = View::new(Settings { quality: Quality::Reference, ..Default::default() });
+        for color in [Vec3::X, Vec3::Z] {
+            rig = rig.restart(Default::default())?;
+            rig.view = view;
+            ceiling(color, &mut rig)?;
+            for _ in 0..3 {
+                assert_near(mean(&rig.render(&canvas.inputs())?), color, 0.01);
+            }
+            view = std::mem::take(&mut rig.view);
+        }
+        Ok(())
+    })
+}

@@ -184,7 +184,10 @@ impl Model {
             }
             1 => {
                 // Enough, now and then, to outgrow the first TLAS. Those stand out of the way.
-                let (count, aside) = if random.below(8) == 0 && mesh.value.indices.len() < 99 {
+                let (count, aside) = if random.below(8) == 0
+                    && mesh.value.indices.len() < 99
+                    && scene.stats().table_rows < 200
+                {
                     (300, 40.0)
                 } else {
                     (random.below(5), 0.0)
@@ -360,7 +363,7 @@ fn play(mut rig: Rig, seed: u64) -> Result<(Rig, usize)> {
     let mode = [Auto, Off, Auto, Tlas, Auto, Rebuild, Auto][seed as usize % 7];
     let compaction = [Compaction::Always, Compaction::Auto][random.below(2)];
     // Room for the TLAS to grow, and for some of the meshes.
-    let memory_cap = (seed % 3 == 2).then(|| 24 * rig.scene.stats().memory.tlas);
+    let memory_cap = (seed % 3 == 2).then(|| 40 * rig.scene.stats().memory.tlas);
     println!("history {seed}: {mode}, {compaction:?}, {memory_cap:?}");
     let mut model = Model::new(&mut rig.scene)?;
     let mut rig =

@@ -103,11 +103,15 @@ fn the_host_traces_from_its_own_shader_or_is_told_why_not() -> Result<()> {
             ..Pipeline::new(&module, ["cover", "look"], &[format.into()])
         });
         let (target, mut encoder) = (rig.gpu.target([1, 1], format, 1), rig.gpu.encoder());
+        let scene = rig.scene.bind_group(&encoder)?.clone();
         let mut pass = begin_pass(&mut encoder, &[&target], None, Some(0.0));
         pass.set_pipeline(&pipeline);
-        pass.set_bind_group(1, rig.scene.bind_group()?, &[]);
+        pass.set_bind_group(1, &scene, &[]);
         pass.draw(0..3, 0..1);
         drop(pass);
+        // The commands keep what they trace.
+        drop(rig.scene);
+        rig.gpu.wait()?;
         rig.gpu.queue.submit([encoder.finish()]);
         assert_near(mean(&rig.gpu.read_radiance(&target)?), vec3(1.0, 2.0, 1.0), 0.01);
         Ok(())

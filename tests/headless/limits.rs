@@ -5,16 +5,9 @@ use wgpu::Features;
 use crate::{host::device::Gpu, support::*};
 
 /// A second device on the same adapter.
-fn with_limits(gpu: &Gpu, required_limits: wgpu::Limits) -> Result<Gpu> {
-    let (device, queue) =
-        pollster::block_on(gpu.adapter.request_device(&wgpu::DeviceDescriptor {
-            required_features: gpu.device.features(),
-            required_limits,
-            // SAFETY: we accept that wgpu's ray tracing is experimental.
-            experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
-            ..Default::default()
-        }))?;
-    Ok(Gpu { device, queue, ..gpu.clone() })
+fn with_limits(gpu: &Gpu, limits: wgpu::Limits) -> Result<Gpu> {
+    let needs = Requirements { features: gpu.device.features(), limits };
+    Gpu::open(gpu.instance.clone(), gpu.adapter.clone(), needs)
 }
 
 #[test]
@@ -153,7 +146,7 @@ fn a_lost_device_gives_errors() -> Result<()> {
 fn running_out_of_memory_gives_errors() -> Result<()> {
     let mut instance = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
     instance.memory_budget_thresholds.for_resource_creation = Some(4);
-    let gpu = Gpu::on(instance, Features::empty())?;
+    let gpu = Gpu::on(instance)?;
     assert!(!gpu.is_software(), "a software adapter does not count its memory");
     let (mut rig, ball) = (Rig::new(&gpu, Default::default())?, Shape::sphere(200));
     let mesh = rig.scene.add_mesh(ball.data())?;

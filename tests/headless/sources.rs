@@ -184,3 +184,20 @@ fn a_host_slice_that_is_rewritten_in_place_is_built_outside_the_budget_or_deform
         Ok(())
     })
 }
+
+#[test]
+fn a_removed_host_slice_stops_standing_in() -> Result<()> {
+    let budget = Budget { build_triangles: 0, ..Default::default() };
+    each_pair(SceneDescriptor { budget, ..host_descriptor(IndexFormat::Uint16) }, |mut rig| {
+        let (_buffers, slice) = host_scene(&mut rig, IndexFormat::Uint16)?;
+        let [old, new, nearer @ ..] = [(); 4].map(|()| rig.scene.add_mesh(slice.clone()).unwrap());
+        let object = rig.draw(old, at(50.0, 0.0, 0.0))?;
+        rig.frame()?;
+        rig.scene.set_mesh(object, new)?;
+        nearer.into_iter().try_for_each(|mesh| rig.draw(mesh, Mat4::IDENTITY).map(drop))?;
+        assert_eq!(rig.heights([51.0])?, [2.51]);
+        rig.scene.remove_mesh(old)?;
+        assert_eq!([rig.heights([51.0])?, rig.heights([51.0])?], [[-1.0], [2.51]]);
+        Ok(())
+    })
+}

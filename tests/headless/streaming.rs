@@ -236,3 +236,52 @@ fn a_wandering_origin_adds_no_error_and_builds_no_blas() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn a_large_cluster_is_let_in_though_the_viewer_comes_at_once() -> Result<()> {
+    each_pair(Default::default(), |rig| {
+        let (mut rig, _) = capped(rig, 1)?;
+        for x in [0.0, 900.0] {
+            let mesh = rig.scene.add_mesh(chunk(2.0).data())?;
+            let models = (0..100).map(|k| at(x, 0.0, 3.0 * k as f32));
+            rig.scene.add_cluster(InstancedCluster::new(mesh, rig.white, models))?;
+        }
+        for (x, expected) in [(0.0, [2.0, -1.0]), (900.0, [-1.0, 2.0])] {
+            rig.scene.set_viewer([x, 0.0, 0.0])?;
+            rig.settle()?;
+            assert_eq!(rig.heights([0.0, 900.0])?, expected);
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn under_the_least_cap_a_mesh_still_deforms_and_instances_reach_their_limit() -> Result<()> {
+    each_pair(Default::default(), |mut rig| {
+        let cloth =
+            |y| Shape::grid([48, 48], move |uv| vec3(1.0 - 2.0 * uv.x, y, 2.0 * uv.y - 1.0));
+        let (mut cap, mut mesh) = (8 * rig.scene.stats().memory.tlas, None);
+        while mesh.is_none_or(|mesh| rig.scene.is_built(mesh) == Ok(false)) {
+            cap += cap / 16;
+            rig = rig.restart(SceneDescriptor { memory_cap: Some(cap), ..Default::default() })?;
+            let added = *mesh.insert(rig.scene.add_mesh(cloth(1.0).data())?);
+            rig.scene.deform_mesh(added, cloth(1.0).data())?;
+            rig.draw(added, Mat4::IDENTITY)?;
+            rig.settle()?;
+        }
+        for height in [2.0, 3.0, 4.0] {
+            rig.scene.deform_mesh(mesh.unwrap(), cloth(height).data())?;
+            rig.settle()?;
+            assert_eq!(rig.heights([0.0])?, [height]);
+        }
+
+        let (tile, most) = (rig.scene.add_mesh(roof(9.0).data())?, rig.scene.limits().instances);
+        let tiles = (1..most).map(|k| at(0.0, -8.0, 3.0 * (k - 1) as f32));
+        rig.scene.add_cluster(InstancedCluster::new(tile, rig.white, tiles))?;
+        assert!(rig.draw(tile, Mat4::IDENTITY).is_err());
+        rig.scene.set_viewer(Vec3::Z * 9.0)?;
+        let stats = rig.settle()?;
+        assert!(stats.traced_instances >= most - 1 && stats.memory.total() <= cap, "{stats:?}");
+        Ok(())
+    })
+}

@@ -57,12 +57,14 @@ impl Mesh {
         Self { blas, size, vertices, indices, first_vertex: 0 }
     }
 
+    /// With the flags that the crate chooses.
     fn new(gpu: &Gpu, shape: &Shape) -> Self {
+        let has_queries = gpu.device.features().contains(wgpu::Features::EXPERIMENTAL_RAY_QUERY);
         Self::on(
             gpu,
             shape,
             [gpu.buffer(&vertices(shape), INPUT), gpu.buffer(&shape.indices, INPUT)],
-            preference(gpu),
+            if has_queries { preference(gpu) } else { Flags::PREFER_FAST_BUILD },
         )
     }
 

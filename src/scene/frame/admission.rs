@@ -17,13 +17,40 @@ const FRAMES_IN_FLIGHT: u64 = 3;
 /// The distance of geometry with more users than this is measured only now and then.
 const MANY_USERS: usize = 64;
 const FRAMES_BETWEEN_MEASUREMENTS: u64 = 16;
+/// Compaction gives way to builds until this many BLAS wait for it.
+const MOST_DEFERRED: usize = 512;
 /// The candidate that stands for a larger TLAS.
 const TLAS: u32 = NONE;
 
 impl Scene {
+    /// Lowers the limit on instances to what the memory cap lets a TLAS grow to.
+    pub(in crate::scene) fn limit_instances(&mut self, cap: u64) -> Result<()> {
+        let tlas = &self.accel.tlas;
+        check_limit("bytes for an empty TLAS", tlas.bytes() + self.reserved_scratch(), cap)?;
+        let (mut fits, mut most) = (tlas.capacity(), self.rows.limit);
+        while fits < most {
+            let middle = fits + (most - fits).div_ceil(2);
+            let (bytes, scratch) = tlas.bytes_for(&self.gpu, middle)?;
+            // Its predecessor is still there while it is built.
+            if 2 * (bytes + FRAMES_IN_FLIGHT * scratch) <= cap {
+                fits = middle;
+            } else {
+                most = middle - 1;
+            }
+        }
+        self.rows.limit = most;
+        Ok(())
+    }
+
     /// What the cap keeps free so that upkeep can always go on.
-    pub(in crate::scene) fn reserved_scratch(&self) -> u64 {
+    fn reserved_scratch(&self) -> u64 {
         FRAMES_IN_FLIGHT * self.accel.tlas.scratch_bytes() + self.frame.posed_scratch
+    }
+
+    /// What does not come free by waiting.
+    pub(super) fn lasting_bytes(&self) -> u64 {
+        let memory = self.accel.memory();
+        memory.blas + memory.tlas + self.reserved_scratch()
     }
 
     /// The room for this frame beside its TLAS build, or `None` if even that does not fit.
@@ -31,11 +58,8 @@ impl Scene {
         let Some(cap) = self.settings.memory_cap else {
             return Some(Room { now: u64::MAX, eventually: u64::MAX / 2 });
         };
-        let (memory, tlas_scratch) = (self.accel.memory(), self.accel.tlas.scratch_bytes());
-        let kept =
-            memory.blas + memory.tlas + self.accel.kept_scratch().saturating_sub(tlas_scratch);
-        let now = cap.checked_sub(memory.total() + tlas_scratch)?;
-        Some(Room { now, eventually: cap.saturating_sub(kept + self.reserved_scratch()) })
+        let now = cap.checked_sub(self.accel.memory().total() + self.accel.tlas.scratch_bytes())?;
+        Some(Room { now, eventually: cap.saturating_sub(self.lasting_bytes()) })
     }
 
     /// From the viewer to the nearest row that wants geometry `id`; or the last answer, if none does.
@@ -44,7 +68,11 @@ impl Scene {
         let users = self.geometries.users(id);
         let is_recent =
             measured_in > 0 && self.frame.number < measured_in + FRAMES_BETWEEN_MEASUREMENTS;
-        if users.count() == 0 || (users.count() > MANY_USERS && is_recent) {
+        if users.count() == 0 {
+            return known;
+        }
+        if users.count() > MANY_USERS && is_recent {
+            self.frame.ranked_as_of = self.frame.ranked_as_of.min(measured_in);
             return known;
         }
         let to_row =
@@ -69,24 +97,11 @@ impl Scene {
         room: &mut Room,
         recording: &mut Recording,
     ) -> Result<()> {
-        let resize = self.accel.tlas.better_capacity(&self.gpu, self.rows.live, self.rows.limit)?;
-        let resize =
-            resize.map(|(capacity, bytes, scratch)| (capacity, bytes + FRAMES_IN_FLIGHT * scratch));
+        self.frame.ranked_as_of = self.frame.number;
+        let resize = self.accel.tlas.next_capacity(self.rows.live, self.rows.limit);
+        let growth = resize.map(|capacity| self.tlas_candidate(capacity, room)).transpose()?;
         let mut candidates = self.candidates()?;
-        if let Some((capacity, bytes)) = resize {
-            let grows = capacity > self.accel.tlas.capacity();
-            if let Some(cap) = self.settings.memory_cap.filter(|_| grows) {
-                let both = bytes
-                    + self.accel.tlas.bytes()
-                    + self.accel.kept_scratch()
-                    + self.reserved_scratch();
-                check_limit("bytes for the TLAS to grow under the memory cap", both, cap)?;
-            }
-            // Nearer than anything, so that any BLAS yields to it.
-            let growth =
-                Candidate { id: TLAS, distance: -1.0, bytes, urgent: true, ..Default::default() };
-            candidates.extend((grows || bytes <= room.now.min(room.eventually)).then_some(growth));
-        }
+        candidates.extend(growth.flatten());
         let plan = plan_builds(candidates, budget.build_triangles, room, || self.residents());
 
         for id in plan.evict {
@@ -94,7 +109,7 @@ impl Scene {
         }
         for id in plan.build {
             match resize.filter(|_| id == TLAS) {
-                Some((capacity, _)) => {
+                Some(capacity) => {
                     self.accel.tlas.resize(
                         capacity,
                         &mut self.transfers,
@@ -109,8 +124,25 @@ impl Scene {
         let blases = &self.accel.blases;
         self.frame.unbuilt.retain(|&id| blases.get(id).is_none());
         self.frame.shut_out = plan.shut_out.min(self.frame.unbuilt.len()) as u32;
-        self.frame.ranking_changed = false;
         Ok(())
+    }
+
+    /// A TLAS of another capacity. A smaller one is not worth an eviction.
+    fn tlas_candidate(&mut self, capacity: u32, room: &mut Room) -> Result<Option<Candidate>> {
+        let (bytes, scratch) = self.accel.tlas.bytes_for(&self.gpu, capacity)?;
+        let (bytes, grows) =
+            (bytes + FRAMES_IN_FLIGHT * scratch, capacity > self.accel.tlas.capacity());
+        if grows && bytes > room.eventually + self.accel.blases.bytes() {
+            // Only the scratch that is reserved for poses can be in its way.
+            let posed = |&id: &u32| self.geometries.all[id].posed.is_some();
+            let posed: Vec<_> = self.accel.blases.iter().map(|(id, _)| id).filter(posed).collect();
+            posed.into_iter().for_each(|id| self.evict(id));
+            room.eventually += std::mem::take(&mut self.frame.posed_scratch);
+        }
+        // Nearer than anything, so that any BLAS yields to it.
+        let candidate =
+            Candidate { id: TLAS, distance: -1.0, bytes, urgent: true, ..Default::default() };
+        Ok((grows || bytes <= room.now.min(room.eventually)).then_some(candidate))
     }
 
     fn candidates(&mut self) -> Result<Vec<Candidate>> {
@@ -156,9 +188,14 @@ impl Scene {
     /// Marks every row that may show geometry `id`, or come to.
     pub(super) fn edit_rows_showing(&mut self, id: u32) {
         self.rows.edit_all(self.geometries.users(id));
-        let geometry = &self.geometries.all[id];
-        if geometry.shown_by > 0 {
-            self.frame.standing_in.drain().for_each(|row| self.rows.edit(row));
+        self.edit_stand_ins(id);
+    }
+
+    /// Marks the rows that may show geometry `id` though they want another.
+    pub(in crate::scene) fn edit_stand_ins(&mut self, id: u32) {
+        if self.geometries.all[id].shown_by > 0 {
+            let rows = std::mem::take(&mut self.frame.standing_in);
+            rows.into_iter().for_each(|row| self.rows.edit(row));
         }
     }
 
@@ -202,6 +239,12 @@ impl Scene {
 
     /// Returns whether the frame must be submitted for compaction to go on.
     pub(super) fn compact(&mut self, room: &Room) -> Result<bool> {
+        // It can wait for a calmer frame, unless the memory is wanted.
+        let can_wait =
+            self.settings.memory_cap.is_none() && self.accel.compactor.pending() < MOST_DEFERRED;
+        if can_wait && self.frame.pending_builds() > 0 {
+            return Ok(false);
+        }
         let step = self.accel.compact(self.frame.number, room.now.min(room.eventually))?;
         self.frame.totals.blas_compacted += step.swapped.len() as u64;
         for id in step.swapped {

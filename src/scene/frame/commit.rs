@@ -48,6 +48,7 @@ impl Scene {
         }
         frame.drift.require(TlasWork::Refit);
         frame.changed_in = frame.number;
+        frame.ranking_changed_in = frame.ranking_changed_in.max(frame.number);
         let mut moves = std::mem::take(&mut rows.moves);
         let (slides, others) = (&moves.slides.orders, &moves.others.orders);
         if !accel.tlas.is_native {

@@ -12,12 +12,17 @@ use super::{Budget, Scene, Totals};
 use crate::{
     Builds, Error, Result, RtDynamicMode,
     accel::Recording,
-    plan::drift::{Drift, TlasWork},
+    plan::{
+        drift::{Drift, TlasWork},
+        handle::Stamps,
+    },
 };
 
 /// What upkeep remembers from frame to frame.
 #[derive(Debug, Default)]
 pub(crate) struct Frame {
+    /// Tells this scene's frames from another's.
+    pub scene: u64,
     /// Counts calls of `prepare`.
     pub number: u64,
     /// The last frame that changed anything a ray can see.
@@ -31,8 +36,10 @@ pub(crate) struct Frame {
     pub(super) unbuilt: Vec<u32>,
     /// How many of those cannot fit under the memory cap.
     pub(super) shut_out: u32,
-    /// The viewer moved, so one of them might now.
-    pub(super) ranking_changed: bool,
+    /// The last frame whose moves or freed memory might let one of them in.
+    pub(super) ranking_changed_in: u64,
+    /// The frame of the oldest distance that shut them out.
+    ranked_as_of: u64,
     /// Geometry that nothing claims, until no row shows it either.
     orphans: FxHashSet<u32>,
     /// How many geometries have claims.
@@ -47,8 +54,16 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
+    pub(super) fn new() -> Self {
+        Self { scene: Stamps::default().next(), ..Default::default() }
+    }
+
     pub(super) fn pending_builds(&self) -> u32 {
         if self.is_frozen { 0 } else { self.unbuilt.len() as u32 - self.shut_out }
+    }
+
+    fn may_admit(&self) -> bool {
+        self.shut_out > 0 && self.ranked_as_of < self.ranking_changed_in && !self.is_frozen
     }
 }
 
@@ -56,8 +71,7 @@ impl Scene {
     /// Brings the scene up to date, as far as its [`Budget`] allows. It never waits for the GPU.
     ///
     /// # Errors
-    /// [`Error::BuildsHeld`]; [`Error::OverLimit`] if the instances alone outgrow the memory cap;
-    /// and [`Error::Gpu`], after which the scene is of no more use.
+    /// [`Error::BuildsHeld`]; and [`Error::Gpu`], after which the scene is of no more use.
     pub fn prepare(&mut self) -> Result<Builds> {
         self.prepare_within(self.settings.budget)
     }
@@ -71,7 +85,7 @@ impl Scene {
     /// Whether the last `prepare` left nothing waiting, and nothing has been edited since.
     pub fn is_complete(&self) -> bool {
         let Self { rows, geometries, frame, .. } = self;
-        let builds_wait = frame.pending_builds() > 0;
+        let builds_wait = frame.pending_builds() > 0 || frame.may_admit();
         let edits_wait = !(rows.moves.is_empty() && rows.edited.is_empty());
         let poses_wait = !(geometries.unposed.is_empty() && geometries.lagging.is_empty());
         self.bindings.group.is_some() && !(builds_wait || edits_wait || poses_wait)
@@ -79,13 +93,12 @@ impl Scene {
 
     fn is_quiet(&self) -> bool {
         let eager = self.settings.mode.rebuilds_tlas();
-        let may_admit = self.frame.ranking_changed && self.frame.shut_out > 0;
         let shading = self.materials.is_dirty() || self.textures.is_dirty || self.lighting.is_dirty;
         let buffers = self.geometries.buffers_changed || !self.transfers.is_empty();
-        let resizes = self.accel.tlas.next_capacity(self.rows.live).is_some();
+        let resizes = self.accel.tlas.next_capacity(self.rows.live, self.rows.limit).is_some();
         let tlas = (resizes || self.origin != self.frame.traced_origin) && !self.frame.is_frozen;
         let compacting = self.accel.compactor.pending() > 0;
-        self.is_complete() && !(eager || may_admit || shading || buffers || tlas || compacting)
+        self.is_complete() && !(eager || shading || buffers || tlas || compacting)
     }
 
     fn prepare_within(&mut self, budget: Budget) -> Result<Builds> {
@@ -118,10 +131,13 @@ impl Scene {
 
     fn update(&mut self, budget: Budget) -> Result<Builds> {
         let mut recording = Recording::new(self.frame.number);
-        let mut must_submit = false;
+        let (mut must_submit, mut admitted_bytes) = (false, 0);
         self.refresh_topology();
         self.geometries.pose(&mut self.transfers, self.frame.number)?;
 
+        if !self.geometries.has_posed() {
+            self.frame.posed_scratch = 0;
+        }
         let mut room = self.room();
         // Under a memory cap, a frame that has no room for its scratch leaves what is traced alone.
         let may_change = room.is_some();
@@ -129,6 +145,7 @@ impl Scene {
             self.discard_edits();
         } else if let Some(room) = &mut room {
             self.admit(budget, room, &mut recording)?;
+            admitted_bytes = self.lasting_bytes();
             self.refresh_deformed(budget, room, &mut recording);
             if self.settings.mode == RtDynamicMode::Rebuild {
                 self.rebuild_unchanged(room, &mut recording);
@@ -137,6 +154,9 @@ impl Scene {
             recording.tlas = self.commit()?;
         }
         self.retire_orphans();
+        if self.lasting_bytes() < admitted_bytes {
+            self.frame.ranking_changed_in = self.frame.number + 1;
+        }
         self.geometries.trim(&mut self.transfers)?;
         if may_change || self.frame.is_frozen {
             self.flush_shading()?;
@@ -153,7 +173,9 @@ impl Scene {
         totals.tlas_builds += u64::from(recording.tlas != TlasWork::None);
         totals.tlas_refits += u64::from(recording.tlas == TlasWork::Refit);
         recording.inputs = self.geometries.inputs().into();
-        self.accel.finish(recording, &mut self.transfers, self.geometries.has_posed())
+        // Under a cap, kept scratch would crowd out the very builds that it is for.
+        let keeps_refit_scratch = self.geometries.has_posed() && self.settings.memory_cap.is_none();
+        self.accel.finish(recording, &mut self.transfers, keeps_refit_scratch)
     }
 
     fn flush_shading(&mut self) -> Result<()> {

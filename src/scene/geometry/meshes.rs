@@ -96,10 +96,9 @@ impl Scene {
 
     /// Removes a mesh's handle. Its contents go once nothing draws them.
     pub fn remove_mesh(&mut self, mesh: MeshId) -> Result<()> {
-        let geometries = &mut self.geometries;
-        let mesh = geometries.meshes.revoke(mesh.0)?;
-        geometries.all[geometries.meshes[mesh].geometry].is_overwritten = geometries.host.is_some();
-        geometries.release_mesh(mesh);
+        let mesh = self.geometries.meshes.revoke(mesh.0)?;
+        self.give_slice_back(self.geometries.meshes[mesh].geometry);
+        self.geometries.release_mesh(mesh);
         Ok(())
     }
 
@@ -110,13 +109,23 @@ impl Scene {
     }
 
     fn switch_geometry(&mut self, mesh: u32, new: u32, at_once: bool) {
-        let Geometries { all, meshes, host, .. } = &mut self.geometries;
+        let Geometries { all, meshes, .. } = &mut self.geometries;
         let old = std::mem::replace(&mut meshes[mesh].geometry, new);
-        all[old].is_overwritten |= at_once && host.is_some();
         all[new].is_urgent = at_once || all[old].is_urgent;
         all[new].mesh = mesh;
         self.rows.edit_all(&meshes[mesh].users);
+        if at_once {
+            self.give_slice_back(old);
+        }
         self.geometries.release(old);
+    }
+
+    /// From now on the host may write over its slice, so it cannot stand in for anything.
+    fn give_slice_back(&mut self, id: u32) {
+        if self.geometries.host.is_some() {
+            self.geometries.all[id].is_overwritten = true;
+            self.edit_stand_ins(id);
+        }
     }
 }
 

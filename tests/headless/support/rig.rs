@@ -42,7 +42,7 @@ fn each_of(
 ) -> Result<Vec<String>> {
     let mut names = Vec::new();
     // Each tracer gets a device without the other, as barriers differ there.
-    let offered = Gpu::new()?.device.features();
+    let offered = super::validation::FIRST.device.features();
     for [tracer, other] in [[Tracer::Query, Tracer::Pipeline], [Tracer::Pipeline, Tracer::Query]] {
         for &builder in builders.iter().filter(|_| offered.contains(tracer.features())) {
             let name = format!("{tracer} tracer with {builder} builder");

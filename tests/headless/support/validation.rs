@@ -2,9 +2,13 @@
 //!
 //! wgpu turns the layer on, with synchronisation checks, in debug builds wherever it is installed.
 
-use std::cell::RefCell;
+use std::{
+    cell::RefCell,
+    sync::{LazyLock, Mutex},
+};
 
 use anyhow::{Result, ensure};
+use wgpu_rt_reflections::Requirements;
 
 use crate::host::device::Gpu;
 
@@ -30,12 +34,21 @@ impl log::Log for Listener {
     fn flush(&self) {}
 }
 
+/// The adapter, with everything that it offers.
+pub(super) static FIRST: LazyLock<Gpu> = LazyLock::new(|| {
+    log::set_logger(&Listener).unwrap();
+    log::set_max_level(log::LevelFilter::Warn);
+    Gpu::new().unwrap_or_else(|error| panic!("{error:#}"))
+});
+
 /// Runs `test` on a device of its own, which lacks `features`.
 pub fn with_gpu(features: wgpu::Features, test: impl FnOnce(&Gpu) -> Result<()>) -> Result<()> {
-    if log::set_logger(&Listener).is_ok() {
-        log::set_max_level(log::LevelFilter::Warn);
-    }
-    let gpu = Gpu::without(features)?;
+    // NVIDIA's driver hangs when threads open and close devices at once.
+    static TURN: Mutex<()> = Mutex::new(());
+    let Gpu { instance, adapter, device, .. } = &*FIRST;
+    let _turn = (!FIRST.is_software()).then(|| TURN.lock());
+    let needs = Requirements { features: device.features() - features, limits: device.limits() };
+    let gpu = Gpu::open(instance.clone(), adapter.clone(), needs)?;
     // The loader complains of drivers that are installed for other hardware.
     MESSAGES.take();
     test(&gpu)?;
