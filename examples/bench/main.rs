@@ -48,8 +48,8 @@ enum Benchmark {
 
 fn main() -> std::process::ExitCode {
     let Arguments { json, benchmark } = Arguments::parse();
-    host::run::main(|| {
-        let (gpu, report) = (&host::device::Gpu::new()?, &mut measure::Report::new(json));
+    host::demo::main(|gpu| {
+        let report = &mut measure::Report::new(json);
         let adapter = gpu.adapter.get_info();
         eprintln!("{}, {} {}", adapter.name, adapter.driver, adapter.driver_info);
         match benchmark {

@@ -12,10 +12,11 @@ use wgpu_rt_reflections::{
 
 use crate::{
     host::{
+        app::{App, World},
         camera::Camera,
-        device::Gpu,
-        options::parse_size,
-        run::{App, STEP, World},
+        demo::STEP,
+        demo::parse_size,
+        device::{Gpu, storage},
         shape::Random,
     },
     measure::{Rays, Report, Samples, row},
@@ -41,7 +42,7 @@ pub struct Arguments {
 
 pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> {
     let mut viewer = viewer::Arguments::parse_from(["viewer", "file", "--floor", "--frame-model"]);
-    viewer.options.size =
+    viewer.options.output.size =
         arguments.size.or(Some(if gpu.is_software() { [320, 180] } else { [1920, 1080] }));
 
     let mut app = App::new(gpu, &viewer.options, |stage| Valley::new(stage, arguments.seed))?;
@@ -64,12 +65,12 @@ fn median(timings: &[Timings], part: impl Fn(&Timings) -> Duration) -> f64 {
 
 /// Plays the same second of the world at each quality. Returns the last camera.
 fn time_qualities(app: &mut App<impl World>, scene: &str, report: &mut Report) -> Result<Camera> {
-    let mut camera = app.frame(0.0, Default::default(), true)?;
+    let mut camera = app.draw(0.0, Default::default(), true)?;
     for &quality in Quality::ALL {
         app.renderer.view.settings.quality = quality;
         let mut timings = Vec::new();
         for frame in 0..FRAMES {
-            camera = app.frame(f64::from(frame) * STEP, Default::default(), true)?;
+            camera = app.draw(f64::from(frame) * STEP, Default::default(), true)?;
             app.gpu.wait()?;
             timings.push(app.renderer.view.timings().context("this adapter has no timestamps")?);
         }
@@ -132,11 +133,7 @@ fn bare_traversal(
     quality: Quality,
 ) -> Result<(usize, f64)> {
     let App { gpu, renderer, stage, .. } = app;
-    let ty = wgpu::BufferBindingType::Storage { read_only: false };
-    let layout = gpu.layout(
-        stage.scene.shader_stages(),
-        &[wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None }],
-    );
+    let layout = gpu.layout(stage.scene.shader_stages(), &[storage(false)]);
     let [width, height] = renderer.targets.size();
     let empty = vec![0u8; (1 + 4 * (width * height) as usize) * size_of::<Ray>()];
     let lists = gpu.buffer(&empty, wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC);

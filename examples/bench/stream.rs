@@ -4,12 +4,7 @@ use anyhow::Result;
 use wgpu_rt_reflections::{Budget, SceneDescriptor};
 
 use crate::{
-    host::{
-        device::Gpu,
-        renderer::Renderer,
-        run::{STEP, World},
-        stage::Stage,
-    },
+    host::{app::World, demo::STEP, device::Gpu, renderer::Renderer, stage::Stage},
     measure::{Report, Samples, heap_bytes, mebibytes, row, time},
     valley::Valley,
 };

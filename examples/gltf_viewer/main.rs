@@ -8,5 +8,5 @@ use clap::Parser;
 
 fn main() -> std::process::ExitCode {
     let arguments = viewer::Arguments::parse();
-    host::run::main(|| arguments.run(&host::device::Gpu::new()?))
+    host::demo::main(|gpu| arguments.run(gpu))
 }

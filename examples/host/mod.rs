@@ -3,13 +3,15 @@
 
 #![allow(dead_code, reason = "each example uses its own part")]
 
+pub mod app;
 pub mod camera;
+pub mod demo;
 pub mod device;
 pub mod options;
 mod raster;
 pub mod renderer;
-pub mod run;
 pub mod shape;
 pub mod sky;
 pub mod stage;
+mod tonemap;
 mod window;

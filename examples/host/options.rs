@@ -9,18 +9,8 @@ use wgpu_rt_reflections::{
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Options {
-    /// Render without a window
-    #[arg(long)]
-    pub headless: bool,
-    /// Image size [default: 1280x720, or 640x360 on a software adapter]
-    #[arg(long, value_name = "WxH", value_parser = parse_size)]
-    pub size: Option<[u32; 2]>,
-    /// Stop after this many steps of 1/30 s from t = 0, and save the last
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    pub frames: Option<u32>,
-    /// Where to save it: a tone-mapped .png, or an .exr of linear radiance
-    #[arg(long, value_name = "FILE", value_parser = parse_output)]
-    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub output: super::demo::Output,
     /// Write the run's statistics as JSON
     #[arg(long, value_name = "FILE")]
     pub stats: Option<PathBuf>,
@@ -48,21 +38,6 @@ pub struct Options {
     /// A hard cap on acceleration-structure memory
     #[arg(long, value_name = "MIB")]
     pub memory_cap: Option<u32>,
-}
-
-pub fn parse_size(text: &str) -> Result<[u32; 2], &'static str> {
-    let side = |side: &str| side.trim().parse().ok().filter(|&side| side > 0);
-    let size = text
-        .split_once(['x', 'X', '×'])
-        .and_then(|(width, height)| Some([side(width)?, side(height)?]));
-    size.ok_or("expected a width and a height, such as 1920x1080")
-}
-
-fn parse_output(text: &str) -> Result<PathBuf, &'static str> {
-    match image::ImageFormat::from_path(text) {
-        Ok(image::ImageFormat::Png | image::ImageFormat::OpenExr) => Ok(text.into()),
-        _ => Err("expected a name that ends in .png or .exr"),
-    }
 }
 
 impl Options {

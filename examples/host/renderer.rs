@@ -1,6 +1,6 @@
 //! One frame: shadows, opaque surfaces, reflections, then the sky and what is translucent.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
 use glam::{Mat4, Vec3, Vec4};
 use wgpu::{BindingResource, TextureView};
@@ -10,14 +10,14 @@ use wgpu_rt_reflections::{
 
 use super::{
     camera::{Camera, Lens},
-    device::{Gpu, Pipeline, begin_pass},
+    device::{Gpu, begin_pass},
     raster::{DEPTH, HDR, Pass, Raster, Visible},
     stage::Stage,
 };
 
 const SHADOW_SIDE: u32 = 2048;
 const MOST_LIGHTS: usize = 16;
-pub const FOG_HOOK: &str = concat!(include_str!("frame.wgsl"), include_str!("fog_hook.wgsl"));
+const FOG_HOOK: &str = concat!(include_str!("frame.wgsl"), include_str!("fog_hook.wgsl"));
 
 /// `Frame` in `frame.wgsl`.
 #[repr(C)]
@@ -94,15 +94,10 @@ pub struct Targets {
 }
 
 impl Targets {
-    fn new(gpu: &Gpu, size: [u32; 2]) -> Result<Self> {
-        let limit = gpu.device.limits().max_texture_dimension_2d;
-        ensure!(
-            size[0].max(size[1]) <= limit,
-            "this adapter cannot draw more than {limit} pixels a side"
-        );
+    fn new(gpu: &Gpu, size: [u32; 2]) -> Self {
         let [radiance, normal_roughness, f0, depth] =
             [HDR, HDR, HDR, DEPTH].map(|format| gpu.target(size, format, 1));
-        Ok(Self { radiance, normal_roughness, f0, depth })
+        Self { radiance, normal_roughness, f0, depth }
     }
 
     pub fn size(&self) -> [u32; 2] {
@@ -159,7 +154,7 @@ impl Renderer {
             .buffer(&[Frame::zeroed()], wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST);
         Ok(Self {
             gpu: gpu.clone(),
-            targets: Targets::new(gpu, size)?,
+            targets: Targets::new(gpu, size),
             shadow_group: gpu.group(
                 shadow_layout,
                 [
@@ -178,9 +173,8 @@ impl Renderer {
         })
     }
 
-    pub fn resize(&mut self, size: [u32; 2]) -> Result<()> {
-        self.targets = Targets::new(&self.gpu, size)?;
-        Ok(())
+    pub fn resize(&mut self, size: [u32; 2]) {
+        self.targets = Targets::new(&self.gpu, size);
     }
 
     /// Draws the stage, whose scene has been prepared, into `targets.radiance`.
@@ -231,49 +225,5 @@ impl Renderer {
         }
         drop(pass);
         Ok(encoder.finish())
-    }
-}
-
-/// Turns radiance into an sRGB picture.
-pub struct Tonemap(wgpu::RenderPipeline);
-
-impl Tonemap {
-    pub fn new(gpu: &Gpu, format: wgpu::TextureFormat) -> Self {
-        let module = gpu.shader(include_str!("tonemap.wgsl"));
-        Self(gpu.pipeline(Pipeline::new(&module, ["cover", "tonemap"], &[format.into()])))
-    }
-
-    pub fn apply(&self, gpu: &Gpu, radiance: &TextureView, exposure: f32, to: &TextureView) {
-        let mut encoder = gpu.encoder();
-        let mut pass = begin_pass(&mut encoder, &[to], None, Some(0.0));
-        let exposure = (exposure * 65536.0).clamp(1.0, 1e9) as u32;
-        pass.set_pipeline(&self.0);
-        pass.set_bind_group(
-            0,
-            &gpu.group(&self.0.get_bind_group_layout(0), [BindingResource::TextureView(radiance)]),
-            &[],
-        );
-        pass.draw(0..3, exposure..exposure + 1);
-        drop(pass);
-        gpu.queue.submit([encoder.finish()]);
-    }
-
-    /// Saves radiance as it is to an .exr file, and tone-mapped to any other.
-    pub fn save(
-        gpu: &Gpu,
-        radiance: &TextureView,
-        exposure: f32,
-        path: &std::path::Path,
-    ) -> Result<()> {
-        if image::ImageFormat::from_path(path)? == image::ImageFormat::OpenExr {
-            let saved = gpu.read_radiance(radiance)?.save(path);
-            return anyhow::Context::with_context(saved, || {
-                format!("cannot write {}", path.display())
-            });
-        }
-        let (size, format) = (radiance.texture().size(), wgpu::TextureFormat::Rgba8UnormSrgb);
-        let picture = gpu.target([size.width, size.height], format, 1);
-        Self::new(gpu, format).apply(gpu, radiance, exposure, &picture);
-        gpu.save_png(&picture, path)
     }
 }

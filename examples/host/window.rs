@@ -4,7 +4,6 @@ use std::{sync::Arc, time::Instant};
 
 use anyhow::{Context, Result, bail};
 use glam::{Vec2, vec2};
-use wgpu_rt_reflections::{DebugView, Quality};
 use winit::{
     application::ApplicationHandler,
     event::{MouseScrollDelta, WindowEvent},
@@ -14,9 +13,9 @@ use winit::{
 };
 
 use super::{
+    demo::{Demo, STEP, Steering},
     device::Gpu,
-    renderer::Tonemap,
-    run::{App, STEP, Steering, World},
+    tonemap::Tonemap,
 };
 
 struct Screen {
@@ -41,8 +40,10 @@ impl Screen {
     }
 }
 
-struct Handler<'a, W> {
-    app: &'a mut App<W>,
+struct Handler<'a, D> {
+    gpu: &'a Gpu,
+    demo: &'a mut D,
+    frames_left: Option<u32>,
     screen: Option<Screen>,
     steering: Steering,
     cursor: Vec2,
@@ -53,12 +54,18 @@ struct Handler<'a, W> {
     result: Result<()>,
 }
 
-pub fn run<W: World>(events: EventLoop<()>, app: &mut App<W>) -> Result<()> {
-    eprintln!(
-        "R reflections, D debug view, Q quality, Space pause, drag to look, wheel to zoom, Esc quit"
-    );
+/// Runs until the window is closed, or for so many `frames`.
+pub fn run<D: Demo>(
+    events: EventLoop<()>,
+    gpu: &Gpu,
+    demo: &mut D,
+    frames: Option<u32>,
+) -> Result<()> {
+    eprintln!("{}Space pause, drag to look, wheel to zoom, Esc quit", D::KEYS);
     let mut handler = Handler {
-        app,
+        gpu,
+        demo,
+        frames_left: frames,
         screen: None,
         steering: Steering::default(),
         cursor: Vec2::ZERO,
@@ -72,49 +79,46 @@ pub fn run<W: World>(events: EventLoop<()>, app: &mut App<W>) -> Result<()> {
     handler.result
 }
 
-fn next<T: Copy + PartialEq>(choices: &[T], current: &mut T) {
-    let at = choices.iter().position(|choice| choice == current).unwrap_or_default();
-    *current = choices[(at + 1) % choices.len()];
-}
-
-impl<W: World> Handler<'_, W> {
+impl<D: Demo> Handler<'_, D> {
     fn redraw(&mut self, events: &ActiveEventLoop) -> Result<()> {
-        let (app, Some(screen)) = (&mut *self.app, &mut self.screen) else { return Ok(()) };
+        let Self { gpu, demo, screen: Some(screen), .. } = self else { return Ok(()) };
         let size: [u32; 2] = screen.window.inner_size().into();
         if size.contains(&0) {
             return Ok(());
         }
         screen.window.request_redraw();
-        if size != app.renderer.targets.size() {
-            app.renderer.resize(size)?;
+        if size != [screen.config.width, screen.config.height] {
+            demo.resize(size);
             [screen.config.width, screen.config.height] = size;
-            screen.surface.configure(&app.gpu.device, &screen.config);
+            screen.surface.configure(&gpu.device, &screen.config);
         }
         use wgpu::CurrentSurfaceTexture::*;
         let picture = match screen.surface.get_current_texture() {
             Success(picture) | Suboptimal(picture) => picture,
             Timeout | Occluded => return Ok(()),
             Outdated => {
-                screen.surface.configure(&app.gpu.device, &screen.config);
+                screen.surface.configure(&gpu.device, &screen.config);
                 return Ok(());
             }
             Lost | Validation => bail!("the window's surface was lost"),
         };
 
-        let is_last = app.options.frames == Some(app.frames + 1);
-        app.frame(self.time, self.steering, is_last)?;
+        self.frames_left = self.frames_left.map(|frames| frames - 1);
+        let is_last = self.frames_left == Some(0);
+        demo.frame(self.time, self.steering, is_last)?;
         let format = Some(screen.config.view_formats[0]);
         let target = picture
             .texture
             .create_view(&wgpu::TextureViewDescriptor { format, ..Default::default() });
-        screen.tonemap.apply(&app.gpu, &app.renderer.targets.radiance, app.stage.exposure, &target);
-        app.gpu.queue.present(picture);
-        screen.window.set_title(&format!("{} | {}", W::NAME, app.summary()));
+        let (radiance, exposure) = demo.picture();
+        screen.tonemap.apply(gpu, radiance, exposure, &target);
+        gpu.queue.present(picture);
+        screen.window.set_title(&format!("{}{}", D::NAME, demo.summary()));
 
         let elapsed =
             std::mem::replace(&mut self.last_frame, Instant::now()).elapsed().as_secs_f64();
         if !self.is_paused {
-            self.time += if app.options.frames.is_some() { STEP } else { elapsed.min(3.0 * STEP) };
+            self.time += if self.frames_left.is_some() { STEP } else { elapsed.min(3.0 * STEP) };
         }
         if is_last {
             events.exit();
@@ -123,11 +127,8 @@ impl<W: World> Handler<'_, W> {
     }
 
     fn press(&mut self, events: &ActiveEventLoop, key: Key<&str>) {
-        let renderer = &mut self.app.renderer;
         match key {
-            Key::Character("r" | "R") => renderer.reflects ^= true,
-            Key::Character("d" | "D") => next(DebugView::ALL, &mut renderer.view.settings.debug),
-            Key::Character("q" | "Q") => next(Quality::ALL, &mut renderer.view.settings.quality),
+            Key::Character(key) => self.demo.press(&key.to_lowercase()),
             Key::Named(NamedKey::Space) => self.is_paused ^= true,
             Key::Named(NamedKey::Escape) => events.exit(),
             _ => {}
@@ -142,9 +143,10 @@ impl<W: World> Handler<'_, W> {
     }
 }
 
-impl<W: World> ApplicationHandler for Handler<'_, W> {
+impl<D: Demo> ApplicationHandler for Handler<'_, D> {
     fn resumed(&mut self, events: &ActiveEventLoop) {
-        let opened = Screen::open(events, &self.app.gpu, self.app.renderer.targets.size());
+        let size = self.demo.picture().0.texture().size();
+        let opened = Screen::open(events, self.gpu, [size.width, size.height]);
         let result = opened.map(|screen| self.screen = Some(screen));
         self.check(events, result);
     }

@@ -18,9 +18,5 @@ struct Arguments {
 
 fn main() -> std::process::ExitCode {
     let Arguments { seed, options } = Arguments::parse();
-    host::run::main(|| {
-        host::run::run(&host::device::Gpu::new()?, &options, |stage| {
-            valley::Valley::new(stage, seed)
-        })
-    })
+    host::demo::main(|gpu| host::app::run(gpu, &options, |stage| valley::Valley::new(stage, seed)))
 }

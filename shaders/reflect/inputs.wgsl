@@ -12,15 +12,6 @@
 @group(1) @binding(11) var rt_motion_vectors: texture_2d<f32>;
 @group(1) @binding(12) var rt_motion_samples: texture_multisampled_2d<f32>;
 
-struct RtPixel {
-    // In world space. Zero derives it from depth.
-    normal: vec3f,
-    // Perceptual.
-    roughness: f32,
-    // Only the composite reads it.
-    f0: vec3f,
-}
-
 fn rt_load(input: RtInput, plain: texture_2d<f32>, samples: texture_multisampled_2d<f32>, pixel: vec2i) -> vec4f {
     if input.is_multisampled != 0 {
         return textureLoad(samples, pixel, 0);

@@ -43,6 +43,7 @@ struct RtSurface {
     emissive: vec3f,
     specular: f32,
     uv: vec2f,
+    second_uv: vec2f,
     // The ray's width in UV units.
     footprint: f32,
     // 1 unless the material is blended.
@@ -50,6 +51,16 @@ struct RtSurface {
     transmission: f32,
     user: u32,
     row: u32,
+}
+
+// What a `pixel` hook returns. It is declared here so that one source can hold every hook.
+struct RtPixel {
+    // In world space. Zero derives it from depth.
+    normal: vec3f,
+    // Perceptual.
+    roughness: f32,
+    // Only the composite reads it.
+    f0: vec3f,
 }
 
 fn rt_is_skinned(row: u32) -> bool {
@@ -182,6 +193,7 @@ fn rt_surface(hit: RtHit, ray: RtRay) -> RtSurface {
     surface.specular = material.specular;
     surface.transmission = material.transmission;
     surface.uv = vertex.uv;
+    surface.second_uv = vertex.second_uv;
     surface.footprint = footprints.x;
     surface.user = entry.user;
     surface.row = hit.row;

@@ -1,10 +1,7 @@
 //! The streaming example's world.
 
 use crate::{
-    host::{
-        run::{STEP, World},
-        stage::Stage,
-    },
+    host::{app::World, demo::STEP, stage::Stage},
     support::*,
     valley::Valley,
 };

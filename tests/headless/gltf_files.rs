@@ -7,7 +7,7 @@ use clap::Parser;
 use serde_json::{Value, json};
 
 use crate::{
-    host::{run::World, stage::Stage},
+    host::{app::World, stage::Stage},
     support::*,
     viewer::{Arguments, Viewer},
 };

@@ -14,10 +14,11 @@ use wgpu_rt_reflections::{Environment, Light, Material};
 
 use self::{animation::Animation, file::File, nodes::Nodes};
 use crate::host::{
+    app::{World, run},
     camera::Camera,
+    demo::Steering,
     device::Gpu,
     options::Options,
-    run::{Steering, World, run},
     shape::{Shape, place},
     sky,
     stage::Stage,

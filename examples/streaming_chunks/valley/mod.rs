@@ -11,12 +11,7 @@ use anyhow::Result;
 use glam::{DVec3, I64Vec2, Quat, Vec3, Vec3Swizzles, dvec3, i64vec2, vec3};
 
 use self::{chunk::Chunk, creatures::Flock, kit::Kit, terrain::Terrain};
-use crate::host::{
-    camera::Camera,
-    run::{Steering, World},
-    sky,
-    stage::Stage,
-};
+use crate::host::{app::World, camera::Camera, demo::Steering, sky, stage::Stage};
 
 /// In metres.
 const CHUNK_SIDE: f64 = 32.0;
