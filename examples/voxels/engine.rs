@@ -189,9 +189,9 @@ impl Demo for Engine {
 
     fn frame(&mut self, time: f64, steering: Steering, _: bool) -> Result<()> {
         let Self { gpu, scene, view, targets: [radiance, blocks, depth, resolved], .. } = self;
-        let (target, turn) = (vec3(33.0, 1.0, 40.0), 0.06 * time as f32 + steering.turn.x);
+        let (target, turn) = (vec3(33.0, 1.0, 38.0), 0.06 * time as f32 + steering.turn.x);
         let eye =
-            target + Quat::from_rotation_y(turn) * vec3(12.0, 5.0, 33.0) / steering.zoom.exp2();
+            target + Quat::from_rotation_y(turn) * vec3(15.0, 5.0, 43.0) / steering.zoom.exp2();
         let camera = Camera::looking(eye, target, 0.7, (Vec3::ZERO, 0.0));
         let clip_from_view =
             camera.clip_from_view([depth.texture().width(), depth.texture().height()]);

@@ -6,6 +6,8 @@
 //   image      detail      read        mean        read          the output
 //   history                            read        mean
 //   state      ray list    read        written
+//
+// After that, a multisampled view keeps the matches of edges.wgsl in `samples`.
 
 @group(2) @binding(0) var rt_guide: texture_2d<u32>;
 @group(2) @binding(1) var rt_guide_out: texture_storage_2d<rg32uint, write>;

@@ -49,7 +49,9 @@ struct RtView {
     bounces: u32,
     frame: u32,
     motion_frame: u32,
-    @size(8) debug: u32,
+    debug: u32,
+    // Of the depth buffer.
+    samples: u32,
 }
 
 @group(1) @binding(0) var<uniform> rt_view: RtView;

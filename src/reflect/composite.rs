@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{Result, gpu::Gpu};
 
-const TARGETS: &[Target] = &[Target::Guide, Target::Image];
+const TARGETS: &[Target] = &[Target::Guide, Target::Image, Target::Samples];
 
 /// Adds reflections to the host's linear HDR image, under Fresnel and the BRDF integral.
 #[derive(Debug)]
@@ -54,7 +54,7 @@ impl Composite {
                 },
                 fragment: Some(wgpu::FragmentState {
                     module,
-                    entry_point: Some("rt_composite"),
+                    entry_point: Some(if sample_count > 1 { "rt_composite_sample" } else { "rt_composite" }),
                     compilation_options: Default::default(),
                     targets: &[Some(target)],
                 }),

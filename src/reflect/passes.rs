@@ -52,6 +52,7 @@ pub struct Reflections {
     accumulate: Pass,
     filters: [Pass; 2],
     average: Pass,
+    match_samples: Pass,
 }
 
 pub(super) fn source(options: &ShaderOptions, hooks: &Hooks) -> Result<Wgsl> {
@@ -76,7 +77,7 @@ pub(super) fn source(options: &ShaderOptions, hooks: &Hooks) -> Result<Wgsl> {
     wgsl.add(shader!("reflect/reproject"))
         .add(shader!("reflect/accumulate"))
         .add(shader!("reflect/filter"));
-    wgsl.add(shader!("reflect/average")).add(shader!("reflect/composite"));
+    wgsl.add(shader!("reflect/average")).add(shader!("reflect/edges")).add(shader!("reflect/composite"));
     Launcher::add_source(&mut wgsl, options.tracer);
     forward(&mut wgsl, "pixel", "(pixel: vec2i) -> RtPixel", hooks.pixel, "rt_preset_pixel")?;
     Ok(wgsl)
@@ -137,6 +138,7 @@ impl Reflections {
                     pass("rt_filter_across", &[Guide, Samples, History, State, ImageOut]),
                 ],
                 average: pass("rt_average", &[Guide, Samples, Sums, ImageOut]),
+                match_samples: pass("rt_match_samples", &[SamplesOut]),
                 scene_layout,
                 trace_layout,
                 trace_module,
@@ -227,6 +229,9 @@ impl Reflections {
         run(encoder, temporal, TILE);
         mark(encoder, 3);
         spatial.iter().for_each(|pass| run(encoder, pass, GROUP_SIDE));
+        if inputs.depth.texture().sample_count() > 1 {
+            run(encoder, &self.match_samples, GROUP_SIDE);
+        }
         timer.iter().for_each(|timer| timer.finish(gpu, encoder));
         Ok(())
     }

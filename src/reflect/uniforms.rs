@@ -52,7 +52,7 @@ pub(super) struct ViewUniforms {
     pub frame: u32,
     pub motion_frame: u32,
     pub debug: u32,
-    pub padding: u32,
+    pub samples: u32,
 }
 
 /// Goes round a 2×2 quad, so that the squares of a chessboard alternate, and round a block's quads.
@@ -141,7 +141,7 @@ impl ViewUniforms {
                 shot.scene_frame as u32
             },
             debug: settings.debug as u32,
-            padding: 0,
+            samples: inputs.depth.texture().sample_count(),
         }
     }
 }

@@ -155,3 +155,23 @@ fn a_packed_surface_through_a_hook() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn a_multisampled_silhouette_reflects_by_its_coverage() -> Result<()> {
+    on_best(|mut rig| {
+        rig.scene.set_environment(Environment::Uniform([1.0; 3]))?;
+        let mut canvas = Canvas::new(&rig.gpu, Format { samples: 4, ..Format::new([8, 8]) });
+        // A mirror over columns 2 to 5 and half of each beside them, above a rough floor or none.
+        let mirror = Shape::quad().placed(place(Vec3::Y * 0.5, vec3(0.625, 1.0, 9.0)));
+        let surfaces = [Surface::new(mirror, 0.0), Surface::floor(1.0)];
+        for count in [1, 2] {
+            canvas.draw(Lens::overhead(), &surfaces[..count]);
+            let inputs = ViewInputs { f0: F0::Constant([1.0; 3]), ..canvas.inputs() };
+            rig.render(&inputs)?;
+            let image = rig.composite(&inputs)?;
+            let row = [0, 1, 2, 5, 6, 7].map(|x| (image[(x, 4)][0] * 20.0).round() / 20.0);
+            assert_eq!(row, [0.0, 0.5, 1.0, 1.0, 0.5, 0.0]);
+        }
+        Ok(())
+    })
+}

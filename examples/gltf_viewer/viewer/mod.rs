@@ -81,7 +81,7 @@ impl Viewer {
 
         let mut framed = (centre, radius);
         if arguments.floor {
-            let foot = centre.with_y(low.y - 1e-3 * radius);
+            let foot = centre.with_y(low.y - 3e-5 * radius);
             let mirror = Material {
                 base_color: [0.8, 0.8, 0.8, 1.0],
                 metallic: 1.0,
