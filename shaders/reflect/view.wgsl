@@ -52,6 +52,8 @@ struct RtView {
     debug: u32,
     // Of the depth buffer.
     samples: u32,
+    // The share of its lobe that one ray stands for in the end; 0 for reference quality.
+    @size(16) ray_share: f32,
 }
 
 @group(1) @binding(0) var<uniform> rt_view: RtView;

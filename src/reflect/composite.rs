@@ -54,7 +54,11 @@ impl Composite {
                 },
                 fragment: Some(wgpu::FragmentState {
                     module,
-                    entry_point: Some(if sample_count > 1 { "rt_composite_sample" } else { "rt_composite" }),
+                    entry_point: Some(if sample_count > 1 {
+                        "rt_composite_sample"
+                    } else {
+                        "rt_composite"
+                    }),
                     compilation_options: Default::default(),
                     targets: &[Some(target)],
                 }),

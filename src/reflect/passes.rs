@@ -77,7 +77,9 @@ pub(super) fn source(options: &ShaderOptions, hooks: &Hooks) -> Result<Wgsl> {
     wgsl.add(shader!("reflect/reproject"))
         .add(shader!("reflect/accumulate"))
         .add(shader!("reflect/filter"));
-    wgsl.add(shader!("reflect/average")).add(shader!("reflect/edges")).add(shader!("reflect/composite"));
+    wgsl.add(shader!("reflect/average"))
+        .add(shader!("reflect/edges"))
+        .add(shader!("reflect/composite"));
     Launcher::add_source(&mut wgsl, options.tracer);
     forward(&mut wgsl, "pixel", "(pixel: vec2i) -> RtPixel", hooks.pixel, "rt_preset_pixel")?;
     Ok(wgsl)

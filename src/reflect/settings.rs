@@ -25,6 +25,7 @@ pub(super) struct Preset {
     pub sharp_lobe: f32,
     pub levels: [u32; 2],
     pub history_frames: f32,
+    pub ray_share: f32,
 }
 
 impl Quality {
@@ -35,7 +36,8 @@ impl Quality {
             Self::High => (32.0, [0, 2]),
             Self::Reference => (1.0, [1, 1]),
         };
-        Preset { sharp_lobe, levels, history_frames: 48.0 }
+        let ray_share = if self == Self::Reference { 0.0 } else { 1.0 / 16.0 };
+        Preset { sharp_lobe, levels, history_frames: 48.0, ray_share }
     }
 }
 

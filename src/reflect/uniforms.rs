@@ -53,6 +53,8 @@ pub(super) struct ViewUniforms {
     pub motion_frame: u32,
     pub debug: u32,
     pub samples: u32,
+    pub ray_share: f32,
+    pub padding: [u32; 3],
 }
 
 /// Goes round a 2×2 quad, so that the squares of a chessboard alternate, and round a block's quads.
@@ -142,6 +144,8 @@ impl ViewUniforms {
             },
             debug: settings.debug as u32,
             samples: inputs.depth.texture().sample_count(),
+            ray_share: preset.ray_share,
+            padding: [0; 3],
         }
     }
 }
