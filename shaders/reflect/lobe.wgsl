@@ -16,8 +16,8 @@ fn rt_ray_level(roughness: f32) -> u32 {
     if rt_is_mirror(roughness) {
         return 1;
     }
-    let level = round(1 + 0.5 * log2(rt_lobe_pixels(roughness) / rt_view.sharp_lobe));
-    return clamp(u32(max(level, 0)), rt_view.densest_level, rt_view.sparsest_level);
+    let passed = vec4f(rt_lobe_pixels(roughness)) >= rt_view.level_lobes;
+    return dot(vec4u(passed), vec4u(1));
 }
 
 // The pixels of a cell take turns to be traced.

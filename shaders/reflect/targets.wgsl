@@ -110,7 +110,8 @@ fn rt_pack_sample(sample: RtSample) -> vec2u {
 fn rt_sample_at(pixel: vec2i) -> RtSample {
     let packed = textureLoad(rt_samples, pixel, 0).xy;
     let mantissas = vec3u(packed.x, packed.x >> 9, packed.x >> 18) & vec3u(511);
-    let root = (vec2f(vec2u(packed.y, packed.y >> 10) & vec2u(1023)) - 511) / 511;
+    // In integers, so that no motion comes back as exactly none.
+    let root = vec2f(vec2i(vec2u(packed.y, packed.y >> 10) & vec2u(1023)) - 511) / 511;
     let weight = packed.y >> 27;
     return RtSample(
         vec3f(mantissas) * bitcast<f32>(((packed.x >> 27) + 103) << 23),

@@ -18,6 +18,8 @@ struct RtView {
     relative_from_view: mat4x4f,
     // A point, or for an orthographic view a direction.
     eye: vec4f,
+    // The half-widths of a lobe, in pixels, at which ray levels 1 to 4 begin.
+    level_lobes: vec4f,
     // In the TLAS's space.
     camera: vec3f,
     pixel_angle: f32,
@@ -41,9 +43,6 @@ struct RtView {
     exposure_change: f32,
     roughness_cutoff: f32,
     max_distance: f32,
-    sharp_lobe: f32,
-    densest_level: u32,
-    sparsest_level: u32,
     // 0 if there is no history.
     history_frames: f32,
     bounces: u32,
@@ -53,7 +52,7 @@ struct RtView {
     // Of the depth buffer.
     samples: u32,
     // The share of its lobe that one ray stands for in the end; 0 for reference quality.
-    @size(16) ray_share: f32,
+    @size(12) ray_share: f32,
 }
 
 @group(1) @binding(0) var<uniform> rt_view: RtView;

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use glam::{Affine3A, Mat4, Vec3, Vec3A, Vec4};
 
-use crate::{Error, Result};
+use crate::{Error, Result, error::check_numbers};
 
 /// The largest magnitude of a position or matrix element. Drivers square products of the two.
 pub const MAX_COORDINATE: f32 = 1e9;
@@ -21,15 +21,14 @@ impl Matrix {
     #[inline]
     pub(crate) fn check_affine(&self, what: &'static str, index: usize) -> Result<()> {
         let Mat4 { x_axis, y_axis, z_axis, w_axis } = self.0;
-        let sane = |column: Vec4| column.abs().cmple(Vec4::splat(MAX_COORDINATE));
-        if !(sane(x_axis) & sane(y_axis) & sane(z_axis) & sane(w_axis)).all() {
-            return Err(Error::BadNumber { what, index });
-        }
         // A general inverse leaves rounding error in the bottom row.
-        if !self.0.row(3).abs_diff_eq(Vec4::W, 1e-3) {
-            return Err(Error::NotAffine { what, index });
+        let most = Vec3::splat(MAX_COORDINATE).extend(1e-3);
+        let sane = |column: Vec4| column.abs().cmple(most);
+        if (sane(x_axis) & sane(y_axis) & sane(z_axis) & sane(w_axis - Vec4::W)).all() {
+            return Ok(());
         }
-        Ok(())
+        check_numbers(what, index, self.0.as_ref())?;
+        Err(Error::NotAffine { what, index })
     }
 }
 

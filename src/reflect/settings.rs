@@ -19,25 +19,17 @@ pub enum Quality {
 
 named_choices!(Quality { Low = "low", Medium = "medium", High = "high", Reference = "reference" });
 
-/// See `rt_ray_level` in `lobe.wgsl`.
-pub(super) struct Preset {
-    /// The half-width in pixels of a lobe that gets one ray a pixel.
-    pub sharp_lobe: f32,
-    pub levels: [u32; 2],
-    pub history_frames: f32,
-    pub ray_share: f32,
-}
-
 impl Quality {
-    pub(super) fn preset(self) -> Preset {
-        let (sharp_lobe, levels) = match self {
-            Self::Low => (1.0, [2, 4]),
-            Self::Medium => (3.0, [1, 3]),
-            Self::High => (32.0, [0, 2]),
-            Self::Reference => (1.0, [1, 1]),
-        };
-        let ray_share = if self == Self::Reference { 0.0 } else { 1.0 / 16.0 };
-        Preset { sharp_lobe, levels, history_frames: 48.0, ray_share }
+    /// The half-widths of a lobe, in pixels, from which it gets 1, 1/2, 1/4 and 1/16 rays a pixel.
+    /// A narrower one gets two.
+    pub(super) fn level_lobes(self) -> [f32; 4] {
+        const NEVER: f32 = f32::MAX;
+        match self {
+            Self::Low => [0.0, 0.0, 8.0, 32.0],
+            Self::Medium => [0.0, 6.0, 24.0, NEVER],
+            Self::High => [6.0, 64.0, NEVER, NEVER],
+            Self::Reference => [0.0, NEVER, NEVER, NEVER],
+        }
     }
 }
 

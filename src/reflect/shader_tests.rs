@@ -140,10 +140,10 @@ fn rust_and_wgsl_agree_on_layouts() {
         RtCastHit = Hit: distance user triangle is_front normal transmittance base_color;
         RtInput = InputUniforms: kind is_multisampled option;
         RtView = ViewUniforms: relative_from_pixel pixel_from_relative relative_from_previous_pixel
-            previous_pixel_from_relative relative_from_view eye camera pixel_angle f0 roughness size viewport_offset
+            previous_pixel_from_relative relative_from_view eye level_lobes camera pixel_angle f0 roughness size viewport_offset
             motion_scale turn depth_input normal_input roughness_input f0_input motion_input orthographic_height
-            background_depth depth_step pre_exposure exposure_change roughness_cutoff max_distance sharp_lobe
-            densest_level sparsest_level history_frames bounces frame motion_frame debug samples ray_share;
+            background_depth depth_step pre_exposure exposure_change roughness_cutoff max_distance
+            history_frames bounces frame motion_frame debug samples ray_share;
     }
     let mut lighting = fields!(LightingHeader: irradiance directional_count local_count);
     lighting.push(("lights".into(), size_of::<LightingHeader>()));

@@ -4,7 +4,11 @@ use bytemuck::{Pod, Zeroable};
 use glam::{Mat4, UVec2, Vec2, Vec3, Vec4};
 use wgpu::TextureFormat;
 
-use super::{F0, Roughness, Settings, ViewInputs, view::Shot};
+use super::{F0, Quality, Roughness, Settings, ViewInputs, view::Shot};
+
+const HISTORY_FRAMES: f32 = 48.0;
+/// Less leaves fireflies from a harsh sky, and more blurs it visibly.
+const RAY_SHARE: f32 = 1.0 / 16.0;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
@@ -24,6 +28,7 @@ pub(super) struct ViewUniforms {
     pub previous_pixel_from_relative: Mat4,
     pub relative_from_view: Mat4,
     pub eye: Vec4,
+    pub level_lobes: Vec4,
     pub camera: Vec3,
     pub pixel_angle: f32,
     pub f0: Vec3,
@@ -44,9 +49,6 @@ pub(super) struct ViewUniforms {
     pub exposure_change: f32,
     pub roughness_cutoff: f32,
     pub max_distance: f32,
-    pub sharp_lobe: f32,
-    pub densest_level: u32,
-    pub sparsest_level: u32,
     pub history_frames: f32,
     pub bounces: u32,
     pub frame: u32,
@@ -54,7 +56,7 @@ pub(super) struct ViewUniforms {
     pub debug: u32,
     pub samples: u32,
     pub ray_share: f32,
-    pub padding: [u32; 3],
+    pub padding: [u32; 2],
 }
 
 /// Goes round a 2×2 quad, so that the squares of a chessboard alternate, and round a block's quads.
@@ -72,8 +74,7 @@ impl ViewUniforms {
         previous: Option<&Shot>,
         traced_origin: glam::DVec3,
     ) -> Self {
-        let (camera, preset, before) =
-            (&shot.camera, settings.quality.preset(), previous.unwrap_or(shot));
+        let (camera, before) = (&shot.camera, previous.unwrap_or(shot));
         let previous_pixel_from_relative = camera.to_pixels_of(&before.camera);
         let [x, y, width, height] = inputs.rectangle();
         let size = UVec2::new(width, height);
@@ -130,10 +131,14 @@ impl ViewUniforms {
             exposure_change: (shot.pre_exposure / before.pre_exposure).min(1e20),
             roughness_cutoff: settings.roughness_cutoff,
             max_distance: settings.max_distance.min(1e30),
-            sharp_lobe: preset.sharp_lobe,
-            densest_level: if settings.debug.shows_hits() { 1 } else { preset.levels[0] },
-            sparsest_level: if settings.debug.shows_hits() { 1 } else { preset.levels[1] },
-            history_frames: previous.map_or(0.0, |_| preset.history_frames),
+            level_lobes: if settings.debug.shows_hits() {
+                Quality::Reference
+            } else {
+                settings.quality
+            }
+            .level_lobes()
+            .into(),
+            history_frames: previous.map_or(0.0, |_| HISTORY_FRAMES),
             bounces: settings.bounces,
             frame: shot.number,
             // A second look at the same frame of the scene sees nothing move.
@@ -144,8 +149,8 @@ impl ViewUniforms {
             },
             debug: settings.debug as u32,
             samples: inputs.depth.texture().sample_count(),
-            ray_share: preset.ray_share,
-            padding: [0; 3],
+            ray_share: if settings.quality == Quality::Reference { 0.0 } else { RAY_SHARE },
+            padding: [0; 2],
         }
     }
 }

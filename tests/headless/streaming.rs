@@ -102,6 +102,8 @@ fn teleports_with_frames_in_flight_keep_under_the_cap() -> Result<()> {
         for number in 0..200 {
             rig.add(&chunk(2.0), matte(Vec3::ONE), at(4.0 * number as f32, 0.0, 0.0))?;
         }
+        // The earlier scenes go.
+        rig.gpu.wait()?;
         let mut x = 0.0;
         for frame in 0..90 {
             x = (frame / 3 * 77 % 200 * 4) as f32;
