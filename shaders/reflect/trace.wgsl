@@ -39,7 +39,6 @@ fn rt_debug_sample(ray: RtRay, eye_distance: f32) -> vec3f {
 struct RtStart {
     ray: RtRay,
     weight: f32,
-    sky_roughness: f32,
     position: vec3f,
     normal: vec3f,
     // Twice the curvature, times the distance to the eye.
@@ -56,21 +55,20 @@ fn rt_start(pixel: vec2i, which: u32) -> RtStart {
     let is_mirror = rt_is_mirror(guide.roughness);
 
     var lobe = RtLobeSample(reflect(-to_eye, normal), 1);
-    var sky_roughness = 0.0;
+    var spread = rt_view.pixel_angle * rt_view.eye.w + 2 * detail.z;
     if !is_mirror {
         let level = rt_ray_level(guide.roughness);
         let time = select(rt_view.frame, 2 * rt_view.frame + which, level == 0);
         lobe = rt_sample_ggx(normal, to_eye, detail.w, rt_lattice(pixel >> rt_cell_shift(level), time));
-        // A ray sees the sky as wide as its share of the lobe, so that a rare one does not find a
-        // bright lamp as a firefly (Křivánek and Colbert, "Real-time Shading with Filtered
-        // Importance Sampling", 2008).
+        // A ray is as wide as its share of the lobe, so that a rare one does not find a lamp in the
+        // sky as a firefly (Křivánek and Colbert, "Real-time Shading with Filtered Importance
+        // Sampling", 2008).
         let density = rt_ggx(normal, to_eye, lobe.direction, detail.w) / max(lobe.weight, 1e-3);
-        sky_roughness = min(sqrt(0.5 * sqrt(rt_view.ray_share / max(density, 1e-6))), 0.5);
+        spread = max(spread, sqrt(rt_view.ray_share / max(density, 0.1)));
     }
     let origin = rt_ray_origin(pixel, bitcast<f32>(packed.x), guide.position, normal);
-    let spread = rt_view.pixel_angle * rt_view.eye.w + 2 * detail.z + 0.25 * detail.w * detail.w;
     let ray = RtRay(origin, 0, lobe.direction, rt_view.max_distance, rt_pixel_width(guide.position), spread);
-    return RtStart(ray, lobe.weight, sky_roughness, guide.position, normal, 2 * detail.z / rt_view.pixel_angle, is_mirror);
+    return RtStart(ray, lobe.weight, guide.position, normal, 2 * detail.z / rt_view.pixel_angle, is_mirror);
 }
 
 // The image of a hit lies on the line of sight, nearer for a curved reflector as in a convex mirror.
@@ -105,7 +103,7 @@ fn rt_launch(index: u32) {
             sample = RtSample(rt_debug_sample(start.ray, rt_eye_distance(start.position)), 1, vec2f(), 0, true);
         } else {
             let seed = listed * 0x9e3779b1u + (2 * rt_view.frame + which) * 0x85ebca6bu;
-            let options = RtPathOptions(start.normal, rt_view.bounces, rt_view.roughness_cutoff, start.sky_roughness, seed, rt_view.motion_frame);
+            let options = RtPathOptions(start.normal, rt_view.bounces, rt_view.roughness_cutoff, seed, rt_view.motion_frame);
             sample = rt_make_sample(start, rt_trace_path(start.ray, options));
         }
         if which > 0 {

@@ -7,8 +7,6 @@ struct RtPathOptions {
     bounces: u32,
     // Rougher hits reflect the sky instead of bouncing.
     roughness_cutoff: f32,
-    // What the sky is blurred for.
-    sky_roughness: f32,
     seed: u32,
     // The frame to ask `rt_hit_motion` about.
     motion_frame: u32,
@@ -43,7 +41,8 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
     for (var layer = 0u; layer < RT_MOST_LAYERS && any(throughput > vec3f(1e-4)); layer++) {
         let hit = rt_closest_hit(ray);
         if hit.distance < 0 {
-            path.radiance += throughput * rt_hooked_miss(ray, options.sky_roughness);
+            // The roughness whose lobe is as wide as the ray.
+            path.radiance += throughput * rt_hooked_miss(ray, min(sqrt(ray.spread / 2), 0.5));
             break;
         }
         var surface = rt_surface(hit, ray);
@@ -83,5 +82,5 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
 // The radiance that arrives along a ray.
 fn rt_radiance(ray: RtRay) -> vec3f {
     let bits = bitcast<vec3u>(ray.origin);
-    return rt_trace_path(ray, RtPathOptions(vec3f(), 1, 0, 0, bits.x + 31 * bits.y + 977 * bits.z, 0)).radiance;
+    return rt_trace_path(ray, RtPathOptions(vec3f(), 1, 0, bits.x + 31 * bits.y + 977 * bits.z, 0)).radiance;
 }

@@ -5,6 +5,9 @@ use wgpu::AccelerationStructureFlags as Flags;
 use super::{Retired, Retirement, Sizes, native};
 use crate::{Error, Result, gpu::Gpu, plan::GeomSlice};
 
+/// In triangles.
+const SMALL_MESH: u32 = 8192;
+
 /// A pair of buffers that slices refer to.
 #[derive(Clone, Debug)]
 pub(crate) struct GeometryInput {
@@ -101,11 +104,14 @@ impl Blases {
         (0..).zip(&self.slots).filter_map(|(id, slot)| Some((id, slot.as_ref()?)))
     }
 
-    fn flags(&self, kind: BlasKind) -> Flags {
-        // Without ray queries there is no tracing hardware, and a fast build traces as well.
+    fn flags(&self, slice: &GeomSlice, kind: BlasKind) -> Flags {
+        // A GPU without ray queries traces in software, and small meshes as fast either way.
         let has_hardware = self.gpu.features.contains(wgpu::Features::EXPERIMENTAL_RAY_QUERY);
-        let preference =
-            if has_hardware { preference(&self.gpu) } else { Flags::PREFER_FAST_BUILD };
+        let preference = if has_hardware || slice.triangles() > SMALL_MESH {
+            preference(&self.gpu)
+        } else {
+            Flags::PREFER_FAST_BUILD
+        };
         match kind {
             BlasKind::Posed if self.can_refit => Flags::PREFER_FAST_BUILD | Flags::ALLOW_UPDATE,
             BlasKind::Posed => Flags::PREFER_FAST_BUILD,
@@ -116,7 +122,7 @@ impl Blases {
 
     /// What `create` would take.
     pub fn sizes(&self, slice: &GeomSlice, input: &GeometryInput, kind: BlasKind) -> Result<Sizes> {
-        native::blas_sizes(&self.gpu, &shape(slice, input), &self.stand_in, self.flags(kind))
+        native::blas_sizes(&self.gpu, &shape(slice, input), &self.stand_in, self.flags(slice, kind))
     }
 
     /// Files an unbuilt BLAS under `id`, which must be vacant.
@@ -130,7 +136,7 @@ impl Blases {
         created_in: u64,
     ) -> Result<()> {
         let (flags, shape, generation) =
-            (self.flags(kind), shape(slice, input), slice.sig.generation);
+            (self.flags(slice, kind), shape(slice, input), slice.sig.generation);
         let raw = self.gpu.device.create_blas(
             &wgpu::CreateBlasDescriptor {
                 label: Some(&Blas::label(generation)),

@@ -36,8 +36,9 @@ pub(crate) struct Anchor {
 impl Anchor {
     #[inline]
     fn squared_drift(&self) -> f32 {
-        let squared = self.offset.length_squared() + self.growth.max(0.0);
-        (squared * self.per_squared_diameter).min(TELEPORT)
+        let growth = if self.growth > 0.0 { self.growth } else { 0.0 };
+        let squared = (self.offset.length_squared() + growth) * self.per_squared_diameter;
+        if squared < TELEPORT { squared } else { TELEPORT }
     }
 }
 

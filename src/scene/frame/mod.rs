@@ -71,7 +71,8 @@ impl Scene {
     /// Brings the scene up to date, as far as its [`Budget`] allows. It never waits for the GPU.
     ///
     /// # Errors
-    /// [`Error::BuildsHeld`]; and [`Error::Gpu`], after which the scene is of no more use.
+    /// [`Error::BuildsHeld`]. After [`Error::Gpu`], or [`Error::Invalid`] for a buffer that the host
+    /// has destroyed, the scene is of no more use.
     pub fn prepare(&mut self) -> Result<Builds> {
         self.prepare_within(self.settings.budget)
     }

@@ -78,3 +78,9 @@ fn the_layer_reports_a_missing_barrier() {
     });
     assert!(outcome.unwrap_err().to_string().contains("SYNC-HAZARD"));
 }
+
+#[test]
+#[ignore = "for machines that are meant to test both tracers"]
+fn the_adapter_has_ray_queries() {
+    assert!(FIRST.device.features().contains(wgpu::Features::EXPERIMENTAL_RAY_QUERY));
+}
