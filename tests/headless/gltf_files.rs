@@ -45,7 +45,7 @@ impl Gltf {
         let index = views.len() - 1;
         let accessor = json!({ "bufferView": index, "componentType": component, "type": kind, "count": values.len() });
         self.json["accessors"].as_array_mut().unwrap().push(accessor);
-        self.bytes.extend(bytemuck::cast_slice(values));
+        self.bytes.extend_from_slice(bytemuck::cast_slice(values));
         self.bytes.resize(self.bytes.len().next_multiple_of(4), 0);
         index
     }
@@ -149,7 +149,13 @@ fn every_valid_form_opens() -> Result<()> {
         gltf.json["scenes"] = json!([{ "nodes": [0] }, { "nodes": [1] }]);
         gltf.json["scene"] = 1.into();
     });
+    let unusual = animated("weights", "STEP", "SCALAR", &[1.0, 1.0]).with(|gltf| {
+        gltf.json["animations"][0]["channels"][0]["target"] = json!({ "path": "pointer" });
+        gltf.json["scenes"] = json!([{ "nodes": [0.0], "extras": [1, "two"] }, {}]);
+        gltf.primitive()["attributes"]["_TEMPERATURE"] = 0.into();
+    });
     let forms = [
+        ("with parts to ignore", unusual, PLAIN),
         ("a fan", Gltf::new(), PLAIN),
         ("u8 triangles", Gltf::indexed(4, 5121, &[0u8, 1, 2, 0, 2, 3]), PLAIN),
         ("a u16 strip", Gltf::indexed(5, 5123, &[0u16, 1, 3, 2]), PLAIN),

@@ -8,21 +8,10 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use base64::Engine;
 use gltf::{
-    Accessor, Document, Gltf,
+    Accessor, Document, Glb,
     accessor::{DataType, sparse::IndexType},
-    json::validation::{Error as Fault, Validate},
 };
 
-const EXTENSIONS: &[&str] = &[
-    "EXT_mesh_gpu_instancing",
-    "KHR_lights_punctual",
-    "KHR_materials_emissive_strength",
-    "KHR_materials_specular",
-    "KHR_materials_transmission",
-    "KHR_materials_unlit",
-    "KHR_mesh_quantization",
-    "KHR_texture_transform",
-];
 /// An accessor with no buffer view takes no room in the file, so its length needs a limit of its own.
 const MOST_VALUES: usize = 1 << 28;
 
@@ -36,6 +25,7 @@ impl File {
     pub fn open(path: &Path) -> Result<Self> {
         let bytes = std::fs::read(path)?;
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let (mut text, mut blob) = (Cow::Borrowed(bytes), None);
         if let Some((b"glTF", rest)) = bytes.split_first_chunk() {
             let length = rest.get(4..8).map_or(0, bytemuck::pod_read_unaligned::<u32>) as usize;
             ensure!(
@@ -43,16 +33,18 @@ impl File {
                 "it is cut off: its header says {length} bytes, and it has {}",
                 bytes.len()
             );
+            Glb { json: text, bin: blob, .. } =
+                Glb::from_slice(&bytes[..length]).context("it is damaged")?;
         }
-        let Gltf { document, mut blob } = Gltf::from_slice_without_validation(bytes)
-            .context("it is not a glTF file, or is damaged")?;
-        validate(document.as_json())?;
+        let document = super::schema::parse(&text)?;
 
         let mut file =
             Self { document, buffers: Vec::new(), folder: path.parent().unwrap_or(path).into() };
         for buffer in file.document.buffers() {
             let data = match buffer.source() {
-                gltf::buffer::Source::Bin => blob.take().context("its binary chunk is missing")?,
+                gltf::buffer::Source::Bin => {
+                    blob.take().context("its binary chunk is missing")?.into()
+                }
                 gltf::buffer::Source::Uri(uri) => file.fetch(uri)?,
             };
             let (index, length) = (buffer.index(), buffer.length());
@@ -185,35 +177,4 @@ fn component(bytes: &[u8], kind: DataType, normalized: bool) -> f64 {
         DataType::F32 => return read::<f32>(bytes).into(),
     };
     if normalized { (value / largest).max(-1.0) } else { value }
-}
-
-/// The gltf crate's checks, less those that refuse valid files, and with those that it would panic on.
-fn validate(root: &gltf::json::Root) -> Result<()> {
-    ensure!(root.asset.version.starts_with("2."), "it is glTF {}, not 2.0", root.asset.version);
-    if let Some(lacking) =
-        root.extensions_required.iter().find(|name| !EXTENSIONS.contains(&name.as_str()))
-    {
-        bail!("it requires the extension {lacking}, which this viewer lacks");
-    }
-    let attributes = root
-        .meshes
-        .iter()
-        .flat_map(|mesh| &mesh.primitives)
-        .flat_map(|primitive| primitive.attributes.values());
-    if let Some(missing) =
-        attributes.into_iter().find(|accessor| accessor.value() >= root.accessors.len())
-    {
-        bail!("a mesh refers to accessor {missing}, which does not exist");
-    }
-    let mut first = None;
-    root.validate(root, gltf::json::Path::new, &mut |path, fault| {
-        let path = path().0;
-        let may_be_absent = path.contains("POSITION")
-            || (path.starts_with("accessors") && path.ends_with("].bufferView"));
-        let is_harmless = fault == Fault::Unsupported || (fault == Fault::Missing && may_be_absent);
-        if !is_harmless {
-            first.get_or_insert((path, fault));
-        }
-    });
-    first.map_or(Ok(()), |(path, fault)| bail!("it is invalid at {path}: {fault}"))
 }

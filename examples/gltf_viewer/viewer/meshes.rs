@@ -126,6 +126,9 @@ impl Primitive {
             indices: (&indices).into(),
         })?;
 
+        if source.get(&Semantic::Joints(2)).is_some() {
+            eprintln!("Using only the first eight joints of each vertex.");
+        }
         let sets = (0..2)
             .take_while(|&set| joint_count > 0 && source.get(&Semantic::Joints(set)).is_some());
         let sets = sets

@@ -5,6 +5,7 @@ mod file;
 mod materials;
 mod meshes;
 mod nodes;
+mod schema;
 
 use std::path::{Path, PathBuf};
 
