@@ -17,8 +17,6 @@ const FRAMES_IN_FLIGHT: u64 = 3;
 /// The distance of geometry with more users than this is measured only now and then.
 const MANY_USERS: usize = 64;
 const FRAMES_BETWEEN_MEASUREMENTS: u64 = 16;
-/// Compaction gives way to builds until this many BLAS wait for it.
-const MOST_DEFERRED: usize = 512;
 /// The candidate that stands for a larger TLAS.
 const TLAS: u32 = NONE;
 
@@ -239,12 +237,6 @@ impl Scene {
 
     /// Returns whether the frame must be submitted for compaction to go on.
     pub(super) fn compact(&mut self, room: &Room) -> Result<bool> {
-        // It can wait for a calmer frame, unless the memory is wanted.
-        let can_wait =
-            self.settings.memory_cap.is_none() && self.accel.compactor.pending() < MOST_DEFERRED;
-        if can_wait && self.frame.pending_builds() > 0 {
-            return Ok(false);
-        }
         let step = self.accel.compact(self.frame.number, room.now.min(room.eventually))?;
         self.frame.totals.blas_compacted += step.swapped.len() as u64;
         for id in step.swapped {

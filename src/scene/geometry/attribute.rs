@@ -67,7 +67,9 @@ impl<'a> Attribute<'a> {
                 self.each(what, targets, store, |b| read::<Vec3>(&b[..12]).extend(1.0))
             }
             (Kind::Float, 4, 4) => self.each(what, targets, store, |b| read::<Vec4>(&b[..16])),
-            _ => self.each(what, targets, store, |bytes| encoding.decode(bytes)),
+            (_, 1, _) => self.each(what, targets, store, |bytes| encoding.decode::<1>(bytes)),
+            (_, 2, _) => self.each(what, targets, store, |bytes| encoding.decode::<2>(bytes)),
+            _ => self.each(what, targets, store, |bytes| encoding.decode::<4>(bytes)),
         }
     }
 
@@ -169,22 +171,26 @@ impl Encoding {
         Ok(Self { kind, bytes, count: format.size() as u32 / bytes })
     }
 
-    fn decode(self, bytes: &[u8]) -> Vec4 {
-        let mut value = Vec4::W;
-        let spare = 32 - 8 * self.bytes;
-        for (at, bytes) in bytes.chunks(self.bytes as usize).take(self.count as usize).enumerate() {
+    /// `BYTES` is `self.bytes`.
+    #[inline]
+    fn decode<const BYTES: usize>(self, bytes: &[u8]) -> Vec4 {
+        let (components, spare) = (bytes.as_chunks::<BYTES>().0, 32 - 8 * BYTES);
+        let component = |at: u32| {
+            let Some(bytes) = components.get(at as usize).filter(|_| at < self.count) else {
+                return f32::from(at == 3);
+            };
             let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u32::from(byte));
             let signed = ((bits << spare).cast_signed() >> spare) as f32;
-            value[at] = match self.kind {
-                Kind::Float if self.bytes == 2 => half::f16::from_bits(bits as u16).to_f32(),
+            match self.kind {
+                Kind::Float if BYTES == 2 => half::f16::from_bits(bits as u16).to_f32_const(),
                 Kind::Float => f32::from_bits(bits),
                 Kind::Unorm => bits as f32 / (u32::MAX >> spare) as f32,
                 Kind::Snorm => (signed / (i32::MAX >> spare) as f32).max(-1.0),
                 Kind::Uint => bits as f32,
                 Kind::Sint => signed,
-            };
-        }
-        value
+            }
+        };
+        Vec4::new(component(0), component(1), component(2), component(3))
     }
 }
 
@@ -194,7 +200,11 @@ mod tests {
 
     #[test]
     fn formats_decode_as_a_vertex_fetch_does() {
-        let decode = |format, bytes: &[u8]| Encoding::of(format).unwrap().decode(bytes).to_array();
+        let decode = |format, bytes: &[u8]| {
+            let (attribute, mut values) = (Attribute::strided(bytes, 4, format), [[0.0; 4]]);
+            attribute.read_into("", &mut values, |slot, value| *slot = value.into()).unwrap();
+            values[0]
+        };
         assert_eq!(decode(VertexFormat::Snorm8x4, &[127, 128, 129, 0]), [1.0, -1.0, -1.0, 0.0]);
         assert_eq!(decode(VertexFormat::Unorm16x2, &[255, 255, 0, 0]), [1.0, 0.0, 0.0, 1.0]);
         assert_eq!(decode(VertexFormat::Sint16x2, &[254, 255, 1, 1]), [-2.0, 257.0, 0.0, 1.0]);
