@@ -31,6 +31,16 @@ pub fn time(gpu: &Gpu, work: impl FnOnce() -> Result<()>) -> Result<Time> {
     })
 }
 
+/// Repeats `work` until a GPU that has been idle is back at its full clock.
+pub fn warm_up<T>(gpu: &Gpu, mut work: impl FnMut() -> Result<T>) -> Result<()> {
+    let start = Instant::now();
+    while start.elapsed().as_millis() < 400 {
+        work()?;
+        gpu.wait()?;
+    }
+    Ok(())
+}
+
 /// Live bytes on Rust's heap, wgpu's included.
 pub fn heap_bytes() -> f64 {
     let stats = ALLOCATOR.stats();
@@ -82,6 +92,7 @@ impl Rays {
     pub fn time(&self, gpu: &Gpu, scene: &Scene, cast: Cast) -> Result<f64> {
         let (caster, batch) =
             (RayCaster::new(scene, cast)?, if gpu.is_software() { 1 } else { 16 });
+        warm_up(gpu, || self.cast(gpu, scene, &caster, batch))?;
         let times = (0..5).map(|_| {
             Ok(time(gpu, || self.cast(gpu, scene, &caster, batch))?.total_ms / f64::from(batch))
         });

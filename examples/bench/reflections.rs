@@ -19,7 +19,7 @@ use crate::{
         device::{Gpu, storage},
         shape::Random,
     },
-    measure::{Rays, Report, Samples, row},
+    measure::{Rays, Report, Samples, row, warm_up},
     valley::Valley,
     viewer::{self, Viewer},
 };
@@ -68,6 +68,7 @@ fn time_qualities(app: &mut App<impl World>, scene: &str, report: &mut Report) -
     let mut camera = app.draw(0.0, Default::default(), true)?;
     for &quality in Quality::ALL {
         app.renderer.view.settings.quality = quality;
+        warm_up(&app.gpu.clone(), || app.draw(0.0, Default::default(), true))?;
         let mut timings = Vec::new();
         for frame in 0..FRAMES {
             camera = app.draw(f64::from(frame) * STEP, Default::default(), true)?;

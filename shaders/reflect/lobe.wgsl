@@ -10,7 +10,7 @@ fn rt_is_mirror(roughness: f32) -> bool {
     return rt_lobe_pixels(roughness) < 0.3;
 }
 
-// Levels 0 to 4 have 2, 1, 1/2, 1/4 and 1/16 rays a pixel. The wider a lobe is on the screen, the
+// Levels 0 to 4 have 2, 1, 1/2, 1/4 and 1/8 rays a pixel. The wider a lobe is on the screen, the
 // more pixels can share its rays.
 fn rt_ray_level(roughness: f32) -> u32 {
     if rt_is_mirror(roughness) {
@@ -22,7 +22,7 @@ fn rt_ray_level(roughness: f32) -> u32 {
 
 // The pixels of a cell take turns to be traced.
 fn rt_cell_shift(level: u32) -> vec2u {
-    return vec2u(u32(level >= 2), u32(level >= 3)) + u32(level >= 4);
+    return vec2u(level / 2, u32(level >= 3));
 }
 
 fn rt_ray_rate(level: u32) -> f32 {
@@ -33,7 +33,9 @@ fn rt_ray_rate(level: u32) -> f32 {
 // The pixel whose turn it is. One that is chosen at a sparse level is chosen at all denser ones.
 fn rt_chosen_pixel(cell: vec2i, level: u32) -> vec2i {
     let shift = rt_cell_shift(level);
-    let turn = rt_view.turn + vec2i(select(0, rt_view.turn.y + cell.y, level == 2), 0);
+    // Cells that are wider than high are staggered like bricks.
+    let stagger = select(2 * cell.y, rt_view.turn.y + cell.y, level == 2);
+    let turn = rt_view.turn + vec2i(stagger, 0);
     return (cell << shift) + (turn & ((vec2i(1) << shift) - 1));
 }
 

@@ -28,7 +28,7 @@ struct RtView {
     size: vec2i,
     viewport_offset: vec2i,
     motion_scale: vec2f,
-    // The pixel of each 4×4 block whose turn it is.
+    // The pixel of each 4×2 block whose turn it is.
     turn: vec2i,
     depth_input: RtInput,
     normal_input: RtInput,

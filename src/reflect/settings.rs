@@ -6,9 +6,9 @@ use crate::{Result, error::ensure, plan::named_choices};
 /// its lower-case name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Quality {
-    /// From a ray for every 2 glossy pixels to one for every 16.
+    /// From a ray for every 2 glossy pixels to one for every 8.
     Low,
-    /// From a ray for every glossy pixel to one for every 4.
+    /// From a ray for every glossy pixel to one for every 8.
     #[default]
     Medium,
     /// From two rays for every glossy pixel to one for every 2.
@@ -20,13 +20,13 @@ pub enum Quality {
 named_choices!(Quality { Low = "low", Medium = "medium", High = "high", Reference = "reference" });
 
 impl Quality {
-    /// The half-widths of a lobe, in pixels, from which it gets 1, 1/2, 1/4 and 1/16 rays a pixel.
+    /// The half-widths of a lobe, in pixels, from which it gets 1, 1/2, 1/4 and 1/8 rays a pixel.
     /// A narrower one gets two.
     pub(super) fn level_lobes(self) -> [f32; 4] {
         const NEVER: f32 = f32::MAX;
         match self {
-            Self::Low => [0.0, 0.0, 8.0, 32.0],
-            Self::Medium => [0.0, 6.0, 24.0, NEVER],
+            Self::Low => [0.0, 0.0, 6.0, 16.0],
+            Self::Medium => [0.0, 6.0, 24.0, 48.0],
             Self::High => [6.0, 64.0, NEVER, NEVER],
             Self::Reference => [0.0, NEVER, NEVER, NEVER],
         }

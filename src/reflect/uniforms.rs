@@ -59,10 +59,11 @@ pub(super) struct ViewUniforms {
     pub padding: [u32; 2],
 }
 
-/// Goes round a 2×2 quad, so that the squares of a chessboard alternate, and round a block's quads.
+/// Goes round a 2×2 quad, so that the squares of a chessboard alternate, and takes the quads of a 4×2
+/// block in turn.
 fn turn(frame: u32) -> UVec2 {
-    let round = |step: u32| UVec2::from([[0, 0], [1, 0], [1, 1], [0, 1]][step as usize % 4]);
-    round(frame) + 2 * round(frame % 4 + frame / 4)
+    let in_quad = UVec2::from([[0, 0], [1, 0], [1, 1], [0, 1]][frame as usize % 4]);
+    in_quad + UVec2::X * 2 * ((frame ^ frame >> 2) & 1)
 }
 
 impl ViewUniforms {

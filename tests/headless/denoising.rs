@@ -175,7 +175,7 @@ fn rays_go_where_they_matter_and_the_weight_fades() -> Result<()> {
             assert_eq!(rates_and_weights(quality, 0.0)?, (1.0, 1.0));
             assert_eq!(rates_and_weights(quality, 0.61)?, (0.0, 0.0));
         }
-        assert_eq!(rates_and_weights(Quality::Medium, 0.44)?, (0.25, 1.0));
+        assert_eq!(rates_and_weights(Quality::Medium, 0.44)?, (0.125, 1.0));
         assert_eq!(rates_and_weights(Quality::High, 0.1)?, (2.0, 1.0));
         assert!((rates_and_weights(Quality::Low, 0.525)?.1 - 0.5).abs() < 0.03);
         Ok(())

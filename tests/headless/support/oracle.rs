@@ -81,10 +81,12 @@ impl Oracle {
             [(v1, v2), (v2, v0), (v0, v1)].map(|(a, b)| (a - point).cross(b - point).length());
         let corners = shape.indices[3 * number..].iter().zip(areas);
         let normal: Vec3 = corners.map(|(&at, area)| shape.normals[at as usize] * area).sum();
+        let slant =
+            (v1 - v0).cross(v2 - v0).normalize().dot(glam::Vec3A::from(ray.direction).normalize());
         let is_front = self.is_front(at, ray);
         let normal = model.inverse().transpose().transform_vector3(normal).normalize();
         (hit.user, hit.triangle as usize, hit.is_front == 1) == (*user, number, is_front)
-            && (hit.distance - distance).abs() < 2e-3 * distance
+            && ((hit.distance - distance) * slant).abs() < 1e-3
             && hit.normal.into_iter().zip(normal.to_array()).all(|(found, expected)| {
                 (found - if is_front { expected } else { -expected }).abs() < 0.02
             })
