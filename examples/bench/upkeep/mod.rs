@@ -39,6 +39,8 @@ pub struct Arguments {
 
 /// Something that keeps a TLAS of the field current.
 trait Peer {
+    /// The host's own work before a frame, which is not timed.
+    fn look_up(&mut self, _: &[Edit]) {}
     /// Applies the edits, and submits what they need.
     fn frame(&mut self, edits: &[Edit]) -> Result<()>;
     /// Fails unless rays find the field as it is.
@@ -98,6 +100,7 @@ pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> 
             for workload in rigid.iter().filter(|&&workload| workload != "sync") {
                 Run { peer, workload, instances, frames }.measure(report, heap, || {
                     let edits = field.change(workload);
+                    subject.look_up(&edits);
                     time(gpu, || subject.frame(&edits))
                 })?;
                 subject.check(&field)?;

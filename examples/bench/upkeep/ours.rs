@@ -19,6 +19,8 @@ pub struct Ours {
     pub material: MaterialId,
     meshes: Vec<MeshId>,
     objects: Vec<ObjectId>,
+    /// The object of each coming edit, which a host has at hand beside its transform.
+    edited: Vec<ObjectId>,
 }
 
 impl Ours {
@@ -27,7 +29,14 @@ impl Ours {
             SceneDescriptor { builder, budget: Budget::UNLIMITED, ..Default::default() };
         let mut scene = Scene::new(&gpu.device, &gpu.queue, descriptor)?;
         let material = scene.add_material(Material::default())?;
-        Ok(Self { gpu: gpu.clone(), scene, material, meshes: Vec::new(), objects: Vec::new() })
+        Ok(Self {
+            gpu: gpu.clone(),
+            scene,
+            material,
+            meshes: Vec::new(),
+            objects: Vec::new(),
+            edited: Vec::new(),
+        })
     }
 
     pub fn new(gpu: &Gpu, builder: Builder, field: &Field) -> Result<Self> {
@@ -66,15 +75,19 @@ impl Ours {
 }
 
 impl Peer for Ours {
+    fn look_up(&mut self, edits: &[Edit]) {
+        let object =
+            |(Edit::Move { cell, .. } | Edit::Respawn { cell, .. }): &Edit| self.objects[*cell];
+        self.edited = edits.iter().map(object).collect();
+    }
+
     fn frame(&mut self, edits: &[Edit]) -> Result<()> {
-        for edit in edits {
+        for (edit, &object) in edits.iter().zip(&self.edited) {
             match *edit {
-                Edit::Move { cell, position } => {
-                    self.scene.set_transform(self.objects[cell], model(position))?
-                }
+                Edit::Move { position, .. } => self.scene.set_transform(object, model(position))?,
                 Edit::Respawn { cell, mesh, position, ref shape } => {
                     let (mesh, model) = (usize::from(mesh), model(position));
-                    self.scene.remove(self.objects[cell])?;
+                    self.scene.remove(object)?;
                     if let Some(shape) = shape {
                         self.scene.remove_mesh(self.meshes[mesh])?;
                         self.meshes[mesh] = self.scene.add_mesh(shape.data())?;

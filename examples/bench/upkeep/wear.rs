@@ -41,12 +41,16 @@ pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> 
         .collect();
     let mut ours = Ours::new(gpu, Builder::Auto, &field)?;
     for frame in 1..=1000 {
-        let mut edits = field.change(if frame % 200 == 10 { "churn_1pct" } else { "idle" });
+        let churn = field.change(if frame % 200 == 10 { "churn_1pct" } else { "idle" });
+        let mut moves = Vec::new();
         for (cell, (place, &velocity)) in field.cells.iter_mut().zip(&velocities).enumerate() {
             place.position += velocity;
-            edits.push(Edit::Move { cell, position: place.position });
+            moves.push(Edit::Move { cell, position: place.position });
         }
-        ours.frame(&edits)?;
+        for edits in [churn, moves] {
+            ours.look_up(&edits);
+            ours.frame(&edits)?;
+        }
         gpu.wait()?;
         // Late in the run, at every stage between two rebuilds.
         if frame >= 825 && frame % 25 == 0 {
