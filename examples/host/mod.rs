@@ -9,6 +9,7 @@ pub mod demo;
 pub mod device;
 pub mod options;
 mod raster;
+mod readback;
 pub mod renderer;
 pub mod shape;
 pub mod sky;

@@ -175,37 +175,57 @@ impl Raster {
     }
 
     fn set_pipeline(&mut self, pass: &mut wgpu::RenderPass, kind: Pass, sides: Sides) {
-        let Self { gpu, module, layouts, pipelines, .. } = self;
-        pass.set_pipeline(pipelines.entry((kind, sides)).or_insert_with(|| {
-            let blended = |src_factor, dst_factor| {
-                let color = wgpu::BlendComponent { src_factor, dst_factor, ..Default::default() };
-                vec![wgpu::ColorTargetState { blend: Some(wgpu::BlendState { color, alpha: Default::default() }), ..HDR.into() }]
-            };
-            let (entry_points, targets, unused_groups): (_, _, &[usize]) = match kind {
-                Pass::Shadow => (["from_sun", "shadow"], vec![], &[0, 2]),
-                Pass::Opaque => (["from_camera", "opaque"], vec![HDR.into(); 3], &[]),
-                Pass::Tint => (["from_camera", "tint"], blended(BlendFactor::Zero, BlendFactor::Src), &[]),
-                Pass::Glow => (["from_camera", "glow"], blended(BlendFactor::One, BlendFactor::One), &[]),
-                Pass::Sky => (["backdrop", "sky"], vec![HDR.into()], &[1]),
-            };
-            let instances = wgpu::VertexBufferLayout {
-                array_stride: size_of::<Model>() as u64,
-                step_mode: wgpu::VertexStepMode::Instance,
-                attributes: &wgpu::vertex_attr_array![6 => Float32x4, 7 => Float32x4, 8 => Float32x4],
-            };
-            let buffers = [Some(POOL_VERTEX_LAYOUT), Some(instances)];
-            gpu.pipeline(Pipeline {
-                groups: &[0, 1, 2, 3].map(|at| (!unused_groups.contains(&at)).then_some(&layouts[at])),
-                buffers: if kind == Pass::Sky { &[] } else { &buffers },
-                depth: Some((DEPTH, CompareFunction::GreaterEqual, matches!(kind, Pass::Shadow | Pass::Opaque))),
-                primitive: wgpu::PrimitiveState {
-                    front_face: if sides.is_mirrored { wgpu::FrontFace::Cw } else { wgpu::FrontFace::Ccw },
-                    cull_mode: (!sides.is_double && kind != Pass::Shadow).then_some(wgpu::Face::Back),
-                    ..Default::default()
+        if !self.pipelines.contains_key(&(kind, sides)) {
+            self.pipelines.insert((kind, sides), self.pipeline(kind, sides));
+        }
+        pass.set_pipeline(&self.pipelines[&(kind, sides)]);
+    }
+
+    fn pipeline(&self, kind: Pass, sides: Sides) -> wgpu::RenderPipeline {
+        let blended = |src_factor, dst_factor| {
+            let color = wgpu::BlendComponent { src_factor, dst_factor, ..Default::default() };
+            vec![wgpu::ColorTargetState {
+                blend: Some(wgpu::BlendState { color, alpha: Default::default() }),
+                ..HDR.into()
+            }]
+        };
+        let (entry_points, targets, unused_groups): (_, _, &[usize]) = match kind {
+            Pass::Shadow => (["from_sun", "shadow"], vec![], &[0, 2]),
+            Pass::Opaque => (["from_camera", "opaque"], vec![HDR.into(); 3], &[]),
+            Pass::Tint => {
+                (["from_camera", "tint"], blended(BlendFactor::Zero, BlendFactor::Src), &[])
+            }
+            Pass::Glow => {
+                (["from_camera", "glow"], blended(BlendFactor::One, BlendFactor::One), &[])
+            }
+            Pass::Sky => (["backdrop", "sky"], vec![HDR.into()], &[1]),
+        };
+        let instances = wgpu::VertexBufferLayout {
+            array_stride: size_of::<Model>() as u64,
+            step_mode: wgpu::VertexStepMode::Instance,
+            attributes: &wgpu::vertex_attr_array![6 => Float32x4, 7 => Float32x4, 8 => Float32x4],
+        };
+        let buffers = [Some(POOL_VERTEX_LAYOUT), Some(instances)];
+        self.gpu.pipeline(Pipeline {
+            groups: &[0, 1, 2, 3]
+                .map(|at| (!unused_groups.contains(&at)).then_some(&self.layouts[at])),
+            buffers: if kind == Pass::Sky { &[] } else { &buffers },
+            depth: Some((
+                DEPTH,
+                CompareFunction::GreaterEqual,
+                matches!(kind, Pass::Shadow | Pass::Opaque),
+            )),
+            primitive: wgpu::PrimitiveState {
+                front_face: if sides.is_mirrored {
+                    wgpu::FrontFace::Cw
+                } else {
+                    wgpu::FrontFace::Ccw
                 },
-                ..Pipeline::new(module, entry_points, &targets)
-            })
-        }));
+                cull_mode: (!sides.is_double && kind != Pass::Shadow).then_some(wgpu::Face::Back),
+                ..Default::default()
+            },
+            ..Pipeline::new(&self.module, entry_points, &targets)
+        })
     }
 
     fn material_group(&self, scene: &Scene, material: &Material) -> Result<wgpu::BindGroup> {

@@ -1,6 +1,7 @@
 //! What the tests share. Most of them look up from a floor at height 0, at things overhead.
 
 mod canvas;
+mod model;
 mod oracle;
 mod rig;
 mod validation;
@@ -8,6 +9,7 @@ mod validation;
 pub use anyhow::Result;
 pub use canvas::{Canvas, Format, Image, Lens, Surface, difference, mean, rgb};
 pub use glam::{Mat4, Vec3, Vec4, vec3};
+pub use model::Model;
 pub use oracle::{Oracle, Solid};
 pub use rig::{Rig, each_pair, each_tracer, on_best};
 pub use validation::with_gpu;
