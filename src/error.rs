@@ -12,7 +12,7 @@ pub enum Error {
     /// The adapter or device cannot do what was asked.
     #[error("{device} lacks {lack}")]
     Unsupported {
-        /// The adapter's name.
+        /// The adapter's name, as a rule.
         device: String,
         /// What it lacks.
         lack: Lack,
@@ -94,6 +94,9 @@ pub enum Lack {
     /// Enough of the limit with this name.
     #[error("a sufficient `{0}` (request `Requirements::limits`)")]
     Limit(&'static str),
+    /// The query tracer, which the scene was told not to use.
+    #[error("the query tracer")]
+    QueryTracer,
     /// A back end that the native builder knows.
     #[error("a back end with a native builder (Vulkan or DX12)")]
     NativeBuilder,

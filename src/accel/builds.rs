@@ -7,7 +7,7 @@ use wgpu::CommandBuffer;
 /// The commands that bring a scene up to date. They must run before anything traces it.
 ///
 /// Submit or drop them before the next [`Scene::prepare`](crate::Scene::prepare). Dropping loses
-/// nothing: that call then submits the work itself.
+/// nothing, since that call then submits the work itself; but drop the frame's traces with them.
 #[derive(Debug)]
 #[must_use = "the scene cannot be traced until these are submitted"]
 pub struct Builds {

@@ -19,6 +19,17 @@ pub(super) struct InputBinder {
     stubs: [TextureView; 2],
 }
 
+/// A shader cannot bind the view with both aspects that a host draws into.
+fn depth_aspect(view: &TextureView) -> TextureView {
+    let texture = view.texture();
+    let is_whole = texture.mip_level_count() == 1 && texture.depth_or_array_layers() == 1;
+    if !(is_whole && texture.format().is_combined_depth_stencil_format()) {
+        return view.clone();
+    }
+    let aspect = wgpu::TextureAspect::DepthOnly;
+    texture.create_view(&wgpu::TextureViewDescriptor { aspect, ..Default::default() })
+}
+
 impl InputBinder {
     pub fn new(scene: &Scene, hook_layout: Option<&BindGroupLayout>) -> Self {
         let gpu = &scene.gpu;
@@ -63,8 +74,9 @@ impl InputBinder {
     ) -> Result<(BindGroup, Option<&'a BindGroup>)> {
         let has_bindings = inputs.hook_bindings.is_some() == self.hook_layout.is_some();
         ensure!(has_bindings, "give `hook_bindings` if, and only if, the hooks have a layout");
-        let mut textures = inputs.textures();
-        textures[0] = textures[0].filter(|_| with_depth);
+        let (mut textures, depth) =
+            (inputs.textures(), with_depth.then(|| depth_aspect(inputs.depth)));
+        textures[0] = depth.as_ref();
         let pairs = textures.into_iter().flat_map(|view| {
             let mut pair = self.stubs.each_ref();
             if let Some(view) = view {

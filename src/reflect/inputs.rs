@@ -9,10 +9,11 @@ use crate::{
 
 /// A view's camera and surfaces. Start from [`ViewInputs::new`].
 ///
-/// Each texture may be multisampled or not, and needs the usage `TEXTURE_BINDING`.
+/// Each texture may be multisampled or not, and needs the usage `TEXTURE_BINDING`. Without a
+/// `viewport`, they must be of one size and be viewed at mip level 0.
 #[derive(Clone, Copy, Debug)]
 pub struct ViewInputs<'a> {
-    /// A depth texture (its depth aspect alone), or a float one that holds the same values.
+    /// A depth texture, or a float one that holds the same values.
     pub depth: &'a TextureView,
     /// From the world, relative to the scene's origin, to the camera.
     pub view_from_world: Matrix,
@@ -156,12 +157,44 @@ impl<'a> ViewInputs<'a> {
                 "the viewport {:?} does not fit in the {name} texture of {size:?}",
                 [x, y, width, height]
             );
+            ensure!(
+                self.viewport.is_some() || size == [width, height],
+                "the {name} texture is {size:?} but the depth is {:?}: resize it, or give a `viewport`",
+                [width, height]
+            );
+            let is_bindable = texture.usage().contains(wgpu::TextureUsages::TEXTURE_BINDING);
+            ensure!(is_bindable, "the {name} texture lacks the usage TEXTURE_BINDING");
             let is_float =
                 matches!(format.sample_type(None, None), Some(TextureSampleType::Float { .. }));
             ensure!(
                 is_float || format.has_depth_aspect(),
                 "the {name} texture is {format:?}: read packed data with a `pixel` hook"
             );
+        }
+        if let Some(Normals {
+            texture,
+            encoding: NormalEncoding::Xyz | NormalEncoding::Octahedral,
+            ..
+        }) = self.normals
+        {
+            use wgpu::TextureFormat::*;
+            let format = texture.texture().format();
+            let unsigned = [
+                Rg8Unorm,
+                Rgba8Unorm,
+                Bgra8Unorm,
+                Rgb10a2Unorm,
+                Rg11b10Ufloat,
+                Rg16Unorm,
+                Rgba16Unorm,
+            ];
+            ensure!(
+                !unsigned.contains(&format.remove_srgb_suffix()),
+                "{format:?} cannot hold signed normals: choose a biased `NormalEncoding`"
+            );
+        }
+        if let F0::Constant(f0) = self.f0 {
+            check_numbers("constant F0", 0, &f0)?;
         }
         let (depth, exposure) = (self.background_depth, self.pre_exposure);
         ensure!(depth == 0.0 || depth == 1.0, "the background depth must be 0 or 1, not {depth}");

@@ -18,7 +18,8 @@ pub struct Hooks<'a> {
     /// The layout of those bindings, visible to [`Scene::shader_stages`].
     pub layout: Option<&'a wgpu::BindGroupLayout>,
     /// `fn(surface: ptr<function, RtSurface>, ray: RtRay) -> vec3f`: the radiance that leaves a
-    /// hit, without its specular reflection. It may edit the surface. Ours calls `rt_shade`.
+    /// hit, highlights included. We add its reflection of the surroundings, by the surface as the
+    /// hook leaves it. Ours is `rt_shade`.
     pub shade: Option<&'a str>,
     /// `fn(hit: RtHit) -> bool`: whether a hit on an [`AlphaMode::Mask`](super::AlphaMode::Mask)
     /// material is solid. Ours is `rt_alpha_test`.
@@ -63,8 +64,13 @@ impl Scene {
     /// [`Error::Unsupported`](crate::Error::Unsupported) unless the scene's tracer is ray queries;
     /// [`Error::Shader`](crate::Error::Shader) for a mistake in the hooks.
     pub fn tracing_wgsl(&self, group: u32, hooks: &Hooks) -> Result<String> {
+        Tracer::Query.resolve(self.gpu.features).map_err(|lack| self.gpu.lacks(lack))?;
         if self.tracer() != Tracer::Query {
-            return Err(self.gpu.lacks(Lack::Features(Tracer::Query.features())));
+            let lack = Lack::QueryTracer;
+            return Err(crate::Error::Unsupported {
+                device: "a scene with `Tracer::Pipeline`".into(),
+                lack,
+            });
         }
         let wgsl = self.shader_options().tracing_source(group, hooks)?;
         wgsl.parse()?;

@@ -90,7 +90,7 @@ fn any_projection_and_depth_buffer() -> Result<()> {
             for format in [
                 format,
                 Format { samples: 4, ..format },
-                Format { depth: TextureFormat::Depth24Plus, view_space: true, ..format },
+                Format { depth: TextureFormat::Depth24PlusStencil8, view_space: true, ..format },
                 Format { depth: TextureFormat::Depth16Unorm, ..format },
                 Format { size: [120, 130], viewport: Some([7, 30, SIDE, SIDE]), ..format },
             ] {

@@ -98,11 +98,16 @@ fn a_scene_cannot_be_traced_before_it_is_prepared_or_with_bad_settings() -> Resu
         };
         assert_eq!(render(&rig, fine, good), Err(Error::NotPrepared));
         rig.frame()?;
+        let [unsigned, larger] =
+            [4, 8].map(|side| rig.gpu.target([side; 2], wgpu::TextureFormat::Rgba8Unorm, 1));
         for (settings, inputs, cause) in [
             (Settings { bounces: 5, ..fine }, good, "bounces"),
             (Settings { roughness_cutoff: f32::NAN, ..fine }, good, "cut-off"),
             (fine, ViewInputs { clip_from_view: Mat4::ZERO.into(), ..good }, "singular"),
             (fine, ViewInputs { view_from_world: Mat4::NAN.into(), ..good }, "view matrix"),
+            (fine, ViewInputs { normals: Some(Normals::world(&larger)), ..good }, "resize it"),
+            (fine, ViewInputs { normals: Some(Normals::world(&unsigned)), ..good }, "biased"),
+            (fine, ViewInputs { f0: F0::Constant([f32::NAN; 3]), ..good }, "F0"),
             (fine, ViewInputs { pre_exposure: 0.0, ..good }, "pre-exposure"),
             (
                 fine,

@@ -42,6 +42,7 @@ impl Scene {
     }
 
     /// Gives a draw another mesh. The old one reflects in its place until the new one is built.
+    /// A skinned object becomes a rigid one.
     pub fn set_mesh(&mut self, draw: impl Into<DrawId>, mesh: MeshId) -> Result<()> {
         let mesh = self.geometries.meshes.resolve(mesh.0)?;
         self.restyle(draw.into(), |look| Look { mesh, ..look })

@@ -89,17 +89,18 @@ impl Scene {
         let builds_wait = frame.pending_builds() > 0 || frame.may_admit();
         let edits_wait = !(rows.moves.is_empty() && rows.edited.is_empty());
         let poses_wait = !(geometries.unposed.is_empty() && geometries.lagging.is_empty());
-        self.bindings.group.is_some() && !(builds_wait || edits_wait || poses_wait)
+        let shading_waits =
+            self.materials.is_dirty() || self.textures.is_dirty || self.lighting.is_dirty;
+        self.bindings.group.is_some() && !(builds_wait || edits_wait || poses_wait || shading_waits)
     }
 
     fn is_quiet(&self) -> bool {
         let eager = self.settings.mode.rebuilds_tlas();
-        let shading = self.materials.is_dirty() || self.textures.is_dirty || self.lighting.is_dirty;
         let buffers = self.geometries.buffers_changed || !self.transfers.is_empty();
         let resizes = self.accel.tlas.next_capacity(self.rows.live, self.rows.limit).is_some();
         let tlas = (resizes || self.origin != self.frame.traced_origin) && !self.frame.is_frozen;
         let compacting = self.accel.compactor.pending() > 0;
-        self.is_complete() && !(eager || shading || buffers || tlas || compacting)
+        self.is_complete() && !(eager || buffers || tlas || compacting)
     }
 
     fn prepare_within(&mut self, budget: Budget) -> Result<Builds> {

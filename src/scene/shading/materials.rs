@@ -147,11 +147,15 @@ impl Material {
     fn row(&self) -> Result<MaterialRow> {
         let Self { metallic, roughness, specular, transmission, normal_scale, .. } = *self;
         let alpha_cutoff = if let AlphaMode::Mask(cutoff) = self.alpha { cutoff } else { 0.0 };
-        let factors = [metallic, roughness, specular, transmission, normal_scale, alpha_cutoff];
         for (what, values) in [
             ("base colour channel", &self.base_color[..]),
             ("emissive channel", &self.emissive),
-            ("material factor", &factors),
+            ("metallic factor", &[metallic]),
+            ("roughness factor", &[roughness]),
+            ("specular factor", &[specular]),
+            ("transmission factor", &[transmission]),
+            ("normal scale", &[normal_scale]),
+            ("alpha cut-off", &[alpha_cutoff]),
         ] {
             (0..)
                 .zip(values)
