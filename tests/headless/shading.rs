@@ -193,3 +193,17 @@ fn a_mirror_shows_what_the_mirrored_camera_rasterises() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn a_panorama_is_seen_the_right_way_up_and_lights_hits() -> Result<()> {
+    on_best(|mut rig| {
+        // Red above the horizon, and blue below.
+        let pixels = [vec![[1.0, 0.0, 0.0]; 512 * 128], vec![[0.0, 0.0, 1.0]; 512 * 128]].concat();
+        rig.scene
+            .set_environment(Environment::Equirectangular { size: [512, 256], pixels: &pixels })?;
+        assert_near(rgb(&rig.overhead(32)?[(9, 9)]), Vec3::X, 0.01);
+        rig.add(&roof(2.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
+        assert_near(rig.color()?, Vec3::Z, 0.02);
+        Ok(())
+    })
+}

@@ -23,8 +23,7 @@ pub(in crate::scene) const NONE: u32 = u32::MAX;
 /// A hit names its row in 24 bits.
 const MAX_ROWS: u32 = 1 << 24;
 
-/// What every move reads: two cache lines.
-#[repr(align(32))]
+/// What every move reads.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::scene) struct Track {
     /// 0 once the host has removed it.

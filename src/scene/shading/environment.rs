@@ -53,20 +53,24 @@ pub(super) fn upload(
     size: [u32; 2],
     pixels: &[[f32; 3]],
 ) -> (wgpu::TextureView, Irradiance) {
-    let texel = |&pixel: &[f32; 3]| {
-        Vec3::from(pixel).clamp(Vec3::ZERO, Vec3::splat(f16::MAX.into())).extend(1.0)
+    let most = Vec3::splat(f16::MAX.into());
+    let texel = |at: usize| Vec3::from(pixels[at]).clamp(Vec3::ZERO, most).extend(1.0);
+    let halves = |texel: Vec4| {
+        let mut halves = [f16::ZERO; 4];
+        halves.convert_from_f32_slice(texel.as_ref());
+        halves
     };
-    let mut levels = vec![Level { size, texels: pixels.iter().map(texel).collect() }];
-    levels.extend(smaller_levels(size, |at| levels[0].texels[at]).collect::<Vec<_>>());
-    let small = levels.iter().position(|level| level.size[0] <= 128 && level.size[1] <= 64);
-    let halves = |level: &Level| {
-        let mut halves = vec![f16::ZERO; 4 * level.texels.len()];
-        halves.convert_from_f32_slice(bytemuck::cast_slice(&level.texels));
-        bytemuck::cast_slice(&halves).to_vec()
-    };
-    let bytes: Vec<Vec<u8>> = levels.iter().map(halves).collect();
+    let is_small = |[width, height]: [u32; 2]| width <= 128 && height <= 64;
+    let mut small =
+        is_small(size).then(|| Level { size, texels: (0..pixels.len()).map(texel).collect() });
+    let mut levels: Vec<Vec<_>> = vec![(0..pixels.len()).map(texel).map(halves).collect()];
+    for level in smaller_levels(size, texel) {
+        levels.push(level.texels.iter().copied().map(halves).collect());
+        small = small.or(is_small(level.size).then_some(level));
+    }
+    let bytes: Vec<&[u8]> = levels.iter().map(|level| bytemuck::cast_slice(level)).collect();
     let view = gpu.texture_with("rt environment", size, wgpu::TextureFormat::Rgba16Float, &bytes);
-    (view, irradiance(&levels[small.unwrap_or(0)]))
+    (view, irradiance(&small.expect("the last level is 1×1")))
 }
 
 impl Scene {
