@@ -233,3 +233,17 @@ fn the_native_builder_refits_for_a_nudge_and_rebuilds_for_a_teleport_or_a_spawn(
         Ok(())
     })
 }
+
+#[test]
+fn a_frozen_scene_counts_no_work() -> Result<()> {
+    each_pair(SceneDescriptor { mode: RtDynamicMode::Off, ..Default::default() }, |mut rig| {
+        let first = rig.add(&roof(2.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
+        let before = rig.frame()?.totals;
+        rig.add(&roof(1.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
+        rig.frame()?;
+        rig.scene.remove(first)?;
+        assert_eq!(rig.heights([0.0])?, [2.0]);
+        assert_eq!((rig.scene.stats().totals, rig.scene.stats().pending_builds), (before, 0));
+        Ok(())
+    })
+}

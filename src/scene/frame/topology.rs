@@ -40,7 +40,10 @@ impl Scene {
             self.frame.orphans.insert(self.rows.draws[old[at].id as usize].claimed);
         }
         self.frame.claimed -= plan.orphans.len() as u64;
-        self.frame.totals.blas_reused += self.frame.claimed;
+        if !self.frame.is_frozen {
+            let shared = plan.verdicts.iter().filter(|&&verdict| verdict != Verdict::Build);
+            self.frame.totals.blas_reused += self.frame.claimed + shared.count() as u64;
+        }
         for slot in &old {
             let claimed = std::mem::replace(&mut self.rows.draws[slot.id as usize].claimed, NONE);
             self.geometries.all[claimed].claims -= 1;
@@ -51,8 +54,6 @@ impl Scene {
             self.geometries.all[id].claims += 1;
             if verdict == Verdict::Build {
                 self.activate(id);
-            } else {
-                self.frame.totals.blas_reused += 1;
             }
         }
         let all = &self.geometries.all;
