@@ -2,7 +2,10 @@
 
 use wgpu::{BufferUsages, Features};
 
-use crate::{host::device::UNIFORM, support::*};
+use crate::{
+    host::device::{Pipeline, UNIFORM, begin_pass},
+    support::*,
+};
 
 const HOOKS: &str = "
     @group(3) @binding(0) var<uniform> tint: vec4f;
@@ -96,7 +99,6 @@ fn the_host_traces_from_its_own_shader_or_is_told_why_not() -> Result<()> {
                 let ray = rt_ray(vec3f(), vec3f(0, 1, 0));
                 return vec4f(rt_radiance(ray).r, rt_closest_hit(ray).distance, f32(rt_any_hit(ray)), 1);
             }"));
-        use crate::host::device::{Pipeline, begin_pass};
         let format = wgpu::TextureFormat::Rgba16Float;
         let pipeline = rig.gpu.pipeline(Pipeline {
             groups: &[None, Some(rig.scene.bind_group_layout())],
@@ -114,6 +116,17 @@ fn the_host_traces_from_its_own_shader_or_is_told_why_not() -> Result<()> {
         rig.gpu.wait()?;
         rig.gpu.queue.submit([encoder.finish()]);
         assert_near(mean(&rig.gpu.read_radiance(&target)?), vec3(1.0, 2.0, 1.0), 0.01);
+        Ok(())
+    })
+}
+
+#[test]
+#[ignore = "needs an adapter with both tracers"]
+fn the_pipeline_tracer_exports_no_tracing_even_beside_ray_queries() -> Result<()> {
+    with_gpu(Features::empty(), |gpu| {
+        let descriptor = SceneDescriptor { tracer: Tracer::Pipeline, ..Default::default() };
+        let source = Rig::new(gpu, descriptor)?.scene.tracing_wgsl(0, &Hooks::default());
+        assert!(matches!(source, Err(Error::Unsupported { lack: Lack::QueryTracer, .. })));
         Ok(())
     })
 }
