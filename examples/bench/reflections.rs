@@ -14,8 +14,7 @@ use crate::{
     host::{
         app::{App, World},
         camera::Camera,
-        demo::STEP,
-        demo::parse_size,
+        demo::{STEP, parse_size},
         device::{Gpu, storage},
         shape::Random,
     },

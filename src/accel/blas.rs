@@ -5,7 +5,7 @@ use wgpu::AccelerationStructureFlags as Flags;
 use super::{Retired, Retirement, Sizes, native};
 use crate::{Error, Result, gpu::Gpu, plan::GeomSlice};
 
-/// In triangles.
+/// The most triangles of a mesh that is built for speed where rays are traced in software.
 const SMALL_MESH: u32 = 8192;
 
 /// A pair of buffers that slices refer to.

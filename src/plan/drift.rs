@@ -7,7 +7,7 @@
 use glam::Vec3;
 
 /// One instance four diameters from its place stretches every node above it.
-const TELEPORT: f32 = 4.0 * 4.0;
+const TELEPORT_SQUARED: f32 = 4.0 * 4.0;
 /// The most for the mean of the squared distances.
 const MEAN_SQUARED_LIMIT: f64 = 0.1;
 /// Poses move geometry where the host cannot see, so they get a number of refits instead.
@@ -36,9 +36,10 @@ pub(crate) struct Anchor {
 impl Anchor {
     #[inline]
     fn squared_drift(&self) -> f32 {
+        // Unlike `max` and `min`, these need no extra instructions for NaN.
         let growth = if self.growth > 0.0 { self.growth } else { 0.0 };
         let squared = (self.offset.length_squared() + growth) * self.per_squared_diameter;
-        if squared < TELEPORT { squared } else { TELEPORT }
+        if squared < TELEPORT_SQUARED { squared } else { TELEPORT_SQUARED }
     }
 }
 
@@ -72,7 +73,8 @@ impl Drift {
         anchor.growth += growth;
         let squared = anchor.squared_drift();
         self.squared_sum += f64::from(squared - before);
-        self.teleports += i32::from(squared == TELEPORT) - i32::from(before == TELEPORT);
+        self.teleports +=
+            i32::from(squared == TELEPORT_SQUARED) - i32::from(before == TELEPORT_SQUARED);
     }
 
     /// Notes a frame in which some BLAS changed shape.

@@ -55,6 +55,19 @@ impl<'a> Normals<'a> {
     pub fn world(texture: &'a TextureView) -> Self {
         Self { texture, encoding: NormalEncoding::Xyz, view_space: false }
     }
+
+    fn check(&self) -> Result<()> {
+        use wgpu::TextureFormat::*;
+        let unsigned =
+            [Rg8Unorm, Rgba8Unorm, Bgra8Unorm, Rgb10a2Unorm, Rg11b10Ufloat, Rg16Unorm, Rgba16Unorm];
+        let format = self.texture.texture().format();
+        let is_signed = matches!(self.encoding, NormalEncoding::Xyz | NormalEncoding::Octahedral);
+        ensure!(
+            !(is_signed && unsigned.contains(&format.remove_srgb_suffix())),
+            "{format:?} cannot hold signed normals: choose a biased `NormalEncoding`"
+        );
+        Ok(())
+    }
 }
 
 /// How a normal lies in a texel.
@@ -171,28 +184,7 @@ impl<'a> ViewInputs<'a> {
                 "the {name} texture is {format:?}: read packed data with a `pixel` hook"
             );
         }
-        if let Some(Normals {
-            texture,
-            encoding: NormalEncoding::Xyz | NormalEncoding::Octahedral,
-            ..
-        }) = self.normals
-        {
-            use wgpu::TextureFormat::*;
-            let format = texture.texture().format();
-            let unsigned = [
-                Rg8Unorm,
-                Rgba8Unorm,
-                Bgra8Unorm,
-                Rgb10a2Unorm,
-                Rg11b10Ufloat,
-                Rg16Unorm,
-                Rgba16Unorm,
-            ];
-            ensure!(
-                !unsigned.contains(&format.remove_srgb_suffix()),
-                "{format:?} cannot hold signed normals: choose a biased `NormalEncoding`"
-            );
-        }
+        self.normals.as_ref().map_or(Ok(()), Normals::check)?;
         if let F0::Constant(f0) = self.f0 {
             check_numbers("constant F0", 0, &f0)?;
         }

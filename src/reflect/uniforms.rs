@@ -95,6 +95,9 @@ impl ViewUniforms {
             Roughness::Channel(_, channel) => roughness_input.option = channel,
         }
         f0_input.option = matches!(inputs.f0, F0::BaseColorMetallic(_)).into();
+        // A view of hits needs a ray for every pixel.
+        let quality =
+            if settings.debug.shows_hits() { Quality::Reference } else { settings.quality };
         Self {
             relative_from_pixel: camera.pixel_from_relative.inverse().as_mat4(),
             pixel_from_relative: camera.pixel_from_relative.as_mat4(),
@@ -132,13 +135,7 @@ impl ViewUniforms {
             exposure_change: (shot.pre_exposure / before.pre_exposure).min(1e20),
             roughness_cutoff: settings.roughness_cutoff,
             max_distance: settings.max_distance.min(1e30),
-            level_lobes: if settings.debug.shows_hits() {
-                Quality::Reference
-            } else {
-                settings.quality
-            }
-            .level_lobes()
-            .into(),
+            level_lobes: quality.level_lobes().into(),
             history_frames: previous.map_or(0.0, |_| HISTORY_FRAMES),
             bounces: settings.bounces,
             frame: shot.number,

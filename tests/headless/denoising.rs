@@ -77,8 +77,8 @@ fn a_cube_fixed_to_a_strafing_camera_does_not_smear() -> Result<()> {
             let truth = rig.truth(&canvas.inputs(), 256)?;
             let error = difference(&truth, &image);
             let cut = rig.render(&ViewInputs { camera_cut: true, ..canvas.inputs() })?;
-            println!("motion vectors {has_motion}: {error} {}", difference(&truth, &cut));
-            assert!(error < difference(&truth, &cut), "history does harm");
+            let fresh = difference(&truth, &cut);
+            assert!(error < fresh, "{error} with history, {fresh} without; motion: {has_motion}");
         }
         Ok(())
     })
