@@ -5,7 +5,8 @@ use crate::plan::matrix::MAX_COORDINATE;
 /// A result with this crate's error.
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Why a call was refused. Except for [`Error::Gpu`], the scene is as it was before the call.
+/// Why a call was refused. The scene is as it was before the call, except that any error from
+/// [`Scene::prepare`](crate::Scene::prepare) but [`Error::BuildsHeld`] ends it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -73,7 +74,7 @@ pub enum Error {
     /// The scene has no TLAS yet.
     #[error("call `Scene::prepare` before tracing the scene")]
     NotPrepared,
-    /// The GPU ran out of memory or was lost. A scene whose `prepare` returns this is finished.
+    /// The GPU ran out of memory or was lost.
     #[error("the GPU failed: {0}")]
     Gpu(String),
 }
@@ -100,6 +101,9 @@ pub enum Lack {
     /// A back end that the native builder knows.
     #[error("a back end with a native builder (Vulkan or DX12)")]
     NativeBuilder,
+    /// This crate's Cargo feature for the device's back end.
+    #[error("support for its back end: turn on the feature \"{0}\" of wgpu-rt-reflections")]
+    Backend(wgpu::Backend),
 }
 
 /// Returns [`Error::Invalid`] with the given message unless the condition holds.

@@ -4,19 +4,28 @@
 mod accel;
 mod error;
 mod gpu;
+mod lighting;
 pub mod plan;
 mod reflect;
 mod scene;
 mod support;
 
-pub use accel::{AccelMemory, Builds, Compaction, Submissions};
+pub use accel::{Builds, Submissions};
 pub use error::{Error, Lack, Result};
+pub use lighting::{Environment, Light};
 pub use plan::{
     DrawObject, GeomSig, InstancedCluster, Matrix, RtDynamicMode, RtGeomEntry, SkinnedDrawObject,
-    TopologyPlan, Visibility, cluster_geom_entry, geom_entry,
+    TopologyPlan, Visibility,
+    budget::Budget,
+    cluster_geom_entry,
+    compaction::Compaction,
+    geom_entry,
     handle::{ClusterId, DrawId, LightId, MaterialId, MeshId, ObjectId, SkinId, TextureId},
     matrix::MAX_COORDINATE,
-    models_dirty, plan_topology_refresh, skinned_geom_entry, skinned_index_buffer_bytes,
+    memory::AccelMemory,
+    models_dirty, plan_topology_refresh,
+    planner::Totals,
+    skinned_geom_entry, skinned_index_buffer_bytes,
 };
 pub use reflect::*;
 pub use scene::*;

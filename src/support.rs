@@ -54,7 +54,8 @@ pub enum Builder {
     /// Native on Vulkan, portable elsewhere.
     #[default]
     Auto,
-    /// Safe wgpu alone. Any change costs a walk over every instance.
+    /// Builds through wgpu's safe API, where any change costs a walk over every instance. Only
+    /// sizes, compaction and Metal's ordering go through wgpu-hal.
     Portable,
     /// Keeps the instances on the GPU, and refits. For Vulkan and DX12.
     Native,
@@ -106,8 +107,8 @@ raised_limits! {
     max_tlas_instance_count >= 1,
     max_acceleration_structures_per_shader_stage >= 1,
     max_buffers_and_acceleration_structures_per_shader_stage >= 12,
-    max_storage_buffers_per_shader_stage >= 11,
-    max_sampled_textures_per_shader_stage >= 20,
+    max_storage_buffers_per_shader_stage >= 8,
+    max_sampled_textures_per_shader_stage >= 16,
     max_storage_buffer_binding_size >= 1 << 24,
     max_buffer_size >= 1 << 24,
     max_texture_dimension_2d >= 2048,

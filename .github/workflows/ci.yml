@@ -24,9 +24,10 @@ jobs:
       WGPU_BACKEND: dx12
     steps:
       - uses: actions/checkout@v4
+      # The version that wgpu tests with. New ones have broken it before.
       - name: Put a WARP with ray queries beside the tests
         run: |
-          nuget install Microsoft.Direct3D.WARP -ExcludeVersion -OutputDirectory $env:RUNNER_TEMP
+          nuget install Microsoft.Direct3D.WARP -Version 1.0.17 -ExcludeVersion -OutputDirectory $env:RUNNER_TEMP
           $warp = Get-ChildItem "$env:RUNNER_TEMP/Microsoft.Direct3D.WARP" -Recurse -Filter d3d10warp.dll |
             Where-Object { $_.Directory.Name -in 'x64', 'amd64' }
           New-Item -ItemType Directory -Force target/debug/deps

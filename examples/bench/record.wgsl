@@ -21,7 +21,7 @@ fn list(which: u32, origin: vec3f, direction: vec3f) {
 
 fn list_hit(surface: ptr<function, RtSurface>, ray: RtRay) -> vec3f {
     list(0, ray.origin, ray.direction);
-    let sun = rt_lit_by(0, *surface, -ray.direction);
+    let sun = rt_sample_light(0, *surface, -ray.direction);
     if any(sun.radiance > vec3f()) {
         list(1, rt_lifted(*surface), sun.to_light);
     }

@@ -62,6 +62,11 @@ fn median(timings: &[Timings], part: impl Fn(&Timings) -> Duration) -> f64 {
     Samples::of(timings.iter().map(|timings| part(timings).as_secs_f64() * 1e3)).median()
 }
 
+/// 0 for a pass that did not run.
+fn pass_median(timings: &[Timings], pass: &str) -> f64 {
+    median(timings, |timings| timings.get(pass).unwrap_or_default())
+}
+
 /// Plays the same second of the world at each quality. Returns the last camera.
 fn time_qualities(app: &mut App<impl World>, scene: &str, report: &mut Report) -> Result<Camera> {
     let mut camera = app.draw(0.0, Default::default(), true)?;
@@ -86,12 +91,12 @@ fn time_qualities(app: &mut App<impl World>, scene: &str, report: &mut Report) -
             quality = quality.to_string(),
             reflective = output.pixels().filter(|pixel| pixel[3] > 0.0).count() as f64 / pixels,
             rays_a_pixel = rays as f64 / pixels,
-            classify_ms = median(&timings, |timings| timings.classify),
-            trace_ms = median(&timings, |timings| timings.trace),
-            accumulate_ms = median(&timings, |timings| timings.accumulate),
-            filter_ms = median(&timings, |timings| timings.filter),
+            classify_ms = pass_median(&timings, "classify"),
+            trace_ms = pass_median(&timings, "trace"),
+            accumulate_ms = pass_median(&timings, "accumulate") + pass_median(&timings, "average"),
+            filter_ms = pass_median(&timings, "filter"),
             total_ms = median(&timings, Timings::total),
-            trace_over_bare = median(&last, |timings| timings.trace) / bare_ms,
+            trace_over_bare = pass_median(&last, "trace") / bare_ms,
             state_mb = app.renderer.view.bytes() as f64 / 1e6,
         );
     }
@@ -231,7 +236,7 @@ fn many_lights(app: &mut App<impl World>, camera: &Camera, report: &mut Report) 
         }
         app.stage.scene.prepare()?.submit([]);
         let (timings, _) = still(app, camera, Quality::Medium, 9, None)?;
-        row!(report, lights = count, trace_ms = median(&timings, |timings| timings.trace));
+        row!(report, lights = count, trace_ms = pass_median(&timings, "trace"));
     }
     Ok(())
 }

@@ -70,12 +70,10 @@ impl<W: World> App<W> {
         let (totals, memory) = (stats.totals, stats.memory);
         let ms = |time: std::time::Duration| time.as_secs_f64() * 1e3;
         let passes = self.renderer.view.timings().map(|timings| {
-            json!({
-                "classify": ms(timings.classify),
-                "trace": ms(timings.trace),
-                "accumulate": ms(timings.accumulate),
-                "filter": ms(timings.filter),
-            })
+            timings
+                .iter()
+                .map(|(name, time)| (name.into(), ms(time).into()))
+                .collect::<serde_json::Map<_, _>>()
         });
         let report = json!({
             "adapter": self.gpu.adapter.get_info().name,

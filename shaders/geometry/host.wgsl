@@ -1,6 +1,12 @@
 // Reads the shared buffers when they are the host's. The layout is constant, so the branches fold away.
 
-alias RtVertexElement = u32;
+#import generated/group
+#import generated/host_attributes
+#import generated/host_layout
+#import geometry/vertex
+
+@group(RT_GROUP) @binding(2) var<storage> rt_vertices: array<u32>;
+@group(RT_GROUP) @binding(3) var<storage> rt_indices: array<u32>;
 
 // An absent attribute has a count of 0.
 struct RtAttribute {

@@ -1,6 +1,10 @@
 // Reads the shared buffers when they are the scene's own pool.
 
-alias RtVertexElement = RtPackedVertex;
+#import generated/group
+#import geometry/vertex
+
+@group(RT_GROUP) @binding(2) var<storage> rt_vertices: array<RtPackedVertex>;
+@group(RT_GROUP) @binding(3) var<storage> rt_indices: array<u32>;
 
 fn rt_shared_vertex(index: u32) -> RtVertex {
     return rt_unpack_vertex(rt_vertices[index]);

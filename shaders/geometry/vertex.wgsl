@@ -1,5 +1,8 @@
 // A vertex, its packed form, and what a model matrix does to one.
 
+#import generated/limits
+#import math
+
 // A zero normal or tangent is absent.
 struct RtVertex {
     position: vec3f,
@@ -23,19 +26,6 @@ fn rt_plain_vertex(position: vec3f) -> RtVertex {
     return RtVertex(position, vec3f(), vec4f(), vec4f(1), vec2f(), vec2f());
 }
 
-// Zeroes what is not finite or is above `limit`. Compilers may assume that floats are never NaN,
-// so this compares bits.
-fn rt_sane(value: vec4f, limit: f32) -> vec4f {
-    let bits = bitcast<vec4u>(value);
-    return bitcast<vec4f>(select(vec4u(), bits, (bits & vec4u(0x7fffffff)) <= vec4u(bitcast<u32>(limit))));
-}
-
-// Leaves a zero vector zero, and copes with very short and very long ones.
-fn rt_unit(vector: vec3f) -> vec3f {
-    let size = max(abs(vector.x), max(abs(vector.y), abs(vector.z)));
-    return select(vec3f(), normalize(vector / size), size > 1e-36);
-}
-
 fn rt_pack_vertex(vertex: RtVertex) -> RtPackedVertex {
     let limit = f32(RT_MAX_COORDINATE);
     let normal = rt_unit(rt_sane(vec4f(vertex.normal, 0), 1e38).xyz);
@@ -46,7 +36,7 @@ fn rt_pack_vertex(vertex: RtVertex) -> RtPackedVertex {
         rt_sane(vec4f(vertex.position, 0), limit).xyz,
         pack4x8snorm(vec4f(rt_unit(tangent.xyz), tangent.w)),
         vec2u(pack2x16snorm(normal.xy), pack2x16snorm(vec2f(normal.z, 0))),
-        vec2u(pack2x16float(color.rg), pack2x16float(color.ba)),
+        rt_pack_halves(color),
         uvs.xy,
         uvs.zw,
     );
@@ -57,7 +47,7 @@ fn rt_unpack_vertex(packed: RtPackedVertex) -> RtVertex {
         packed.position,
         vec3f(unpack2x16snorm(packed.normal.x), unpack2x16snorm(packed.normal.y).x),
         unpack4x8snorm(packed.tangent),
-        vec4f(unpack2x16float(packed.color.x), unpack2x16float(packed.color.y)),
+        rt_unpack_halves(packed.color),
         packed.uv,
         packed.second_uv,
     );

@@ -1,5 +1,17 @@
 // Reference quality: the plain mean of each pixel's rays since the view or the scene last changed.
-@compute @workgroup_size(RT_TILE, RT_TILE)
+
+#import generated/view
+#import math
+#import reflect/debug
+#import reflect/guide
+#import reflect/sample
+#import reflect/view
+
+@group(1) @binding(16) var rt_samples: texture_2d<u32>;
+@group(1) @binding(17) var<storage, read_write> rt_sums: array<vec4f>;
+@group(1) @binding(18) var rt_output: texture_storage_2d<rgba16float, write>;
+
+@compute @workgroup_size(RT_TILE_SIDE, RT_TILE_SIDE)
 fn rt_average(@builtin(global_invocation_id) id: vec3u) {
     let pixel = vec2i(id.xy);
     if !rt_in_view(pixel) {
@@ -10,13 +22,14 @@ fn rt_average(@builtin(global_invocation_id) id: vec3u) {
     var sum = vec4f();
     var output = vec4f();
     if guide.reflects {
-        let sample = rt_sample_at(pixel);
+        let sample = rt_unpack_sample(textureLoad(rt_samples, pixel, 0));
         sum = sample.weight * vec4f(sample.radiance, 1);
         if rt_view.history_frames > 0 {
             sum += rt_sums[index] * vec4f(vec3f(rt_view.exposure_change), 1);
         }
-        output = vec4f(rt_debug_pixel(guide, rt_rounded(sum.rgb / sum.a), sum.a), rt_weight(guide.roughness));
+        let radiance = rt_debug_pixel(guide, rt_round_to_half(sum.rgb / sum.a), sum.a);
+        output = vec4f(radiance, rt_reflection_weight(guide.roughness));
     }
     rt_sums[index] = sum;
-    textureStore(rt_image_out, pixel, output);
+    textureStore(rt_output, pixel, output);
 }

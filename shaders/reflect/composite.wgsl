@@ -1,18 +1,39 @@
 // Adds the reflections to the host's image, under Fresnel and the BRDF integral.
 
+#import generated/pixel_hook
+#import math
+#import reflect/guide
+#import reflect/sample_matches
+#import reflect/view
+#import scene/brdf
+
+@group(1) @binding(16) var rt_reflections: texture_2d<f32>;
+@group(1) @binding(17) var rt_matches: texture_2d<u32>;
+@group(1) @binding(18) var rt_view_brdf_table: texture_2d<f32>;
+
+// The pixel whose reflection a sample shows. It lies outside the view if there is none.
+fn rt_matched_pixel(pixel: vec2i, sample: u32) -> vec2i {
+    if rt_view.samples == 1 || !rt_in_view(pixel) {
+        return pixel;
+    }
+    let own = sample % rt_view.samples;
+    let index = extractBits(textureLoad(rt_matches, pixel, 0)[own / 4], own % 4 * 4, 4);
+    return select(rt_neighbour(pixel, index), vec2i(-1), index == RT_NO_PIXEL);
+}
+
 @vertex
 fn rt_cover_viewport(@builtin(vertex_index) corner: u32) -> @builtin(position) vec4f {
     return vec4f(vec2f(vec2u(corner & 1, corner >> 1)) * 4 - 1, 0, 1);
 }
 
 // Alpha is how much of the host's image to cover: none, except in a debug view.
-fn rt_added(fragment: vec2f, sample: u32) -> vec4f {
+fn rt_composite_color(fragment: vec2f, sample: u32) -> vec4f {
     let pixel = rt_matched_pixel(vec2i(fragment) - rt_view.viewport_offset, sample);
     let guide = rt_guide_at(pixel);
     if !guide.reflects {
         return vec4f();
     }
-    let reflection = textureLoad(rt_image, pixel, 0);
+    let reflection = textureLoad(rt_reflections, pixel, 0);
     if rt_view.debug != 0 {
         return vec4f(reflection.rgb, 1);
     }
@@ -24,7 +45,7 @@ fn rt_added(fragment: vec2f, sample: u32) -> vec4f {
 
 @fragment
 fn rt_composite_sample(@builtin(position) at: vec4f, @builtin(sample_index) sample: u32) -> @location(0) vec4f {
-    return rt_added(at.xy, sample);
+    return rt_composite_color(at.xy, sample);
 }
 
 // The host may have resolved its samples already.
@@ -32,7 +53,7 @@ fn rt_composite_sample(@builtin(position) at: vec4f, @builtin(sample_index) samp
 fn rt_composite(@builtin(position) at: vec4f) -> @location(0) vec4f {
     var sum = vec4f();
     for (var sample = 0u; sample < rt_view.samples; sample++) {
-        sum += rt_added(at.xy, sample);
+        sum += rt_composite_color(at.xy, sample);
     }
     return sum / f32(rt_view.samples);
 }

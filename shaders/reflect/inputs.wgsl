@@ -1,19 +1,36 @@
 // Reads the host's textures. Each is bound twice, one of the two to a stub, so that one pipeline
 // serves hosts with and without multisampling.
 
-@group(1) @binding(3) var rt_depth: texture_2d<f32>;
-@group(1) @binding(4) var rt_depth_samples: texture_multisampled_2d<f32>;
-@group(1) @binding(5) var rt_normals: texture_2d<f32>;
-@group(1) @binding(6) var rt_normal_samples: texture_multisampled_2d<f32>;
-@group(1) @binding(7) var rt_roughness: texture_2d<f32>;
-@group(1) @binding(8) var rt_roughness_samples: texture_multisampled_2d<f32>;
-@group(1) @binding(9) var rt_f0s: texture_2d<f32>;
-@group(1) @binding(10) var rt_f0_samples: texture_multisampled_2d<f32>;
-@group(1) @binding(11) var rt_motion_vectors: texture_2d<f32>;
-@group(1) @binding(12) var rt_motion_samples: texture_multisampled_2d<f32>;
+#import generated/view
+#import math
+#import reflect/pixel
+#import reflect/view
+#import scene/brdf
 
-fn rt_load(input: RtInput, plain: texture_2d<f32>, samples: texture_multisampled_2d<f32>, pixel: vec2i) -> vec4f {
-    if input.is_multisampled != 0 {
+@group(1) @binding(2) var rt_depth: texture_2d<f32>;
+@group(1) @binding(3) var rt_depth_samples: texture_multisampled_2d<f32>;
+@group(1) @binding(4) var rt_normals: texture_2d<f32>;
+@group(1) @binding(5) var rt_normal_samples: texture_multisampled_2d<f32>;
+@group(1) @binding(6) var rt_roughness: texture_2d<f32>;
+@group(1) @binding(7) var rt_roughness_samples: texture_multisampled_2d<f32>;
+@group(1) @binding(8) var rt_f0s: texture_2d<f32>;
+@group(1) @binding(9) var rt_f0_samples: texture_multisampled_2d<f32>;
+@group(1) @binding(10) var rt_motion_vectors: texture_2d<f32>;
+@group(1) @binding(11) var rt_motion_samples: texture_multisampled_2d<f32>;
+
+// In the order of `ViewInputs::textures`.
+const RT_INPUT_DEPTH = 1u;
+const RT_INPUT_NORMALS = 2u;
+const RT_INPUT_ROUGHNESS = 4u;
+const RT_INPUT_F0 = 8u;
+const RT_INPUT_MOTION = 16u;
+
+fn rt_has_input(input: u32) -> bool {
+    return (rt_view.given_inputs & input) != 0;
+}
+
+fn rt_load_input(input: u32, plain: texture_2d<f32>, samples: texture_multisampled_2d<f32>, pixel: vec2i) -> vec4f {
+    if (rt_view.multisampled_inputs & input) != 0 {
         return textureLoad(samples, pixel, 0);
     }
     return textureLoad(plain, pixel, 0);
@@ -24,47 +41,38 @@ fn rt_host_depth(pixel: vec2i) -> f32 {
     if !rt_in_view(pixel) {
         return rt_view.background_depth;
     }
-    return rt_load(rt_view.depth_input, rt_depth, rt_depth_samples, pixel + rt_view.viewport_offset).x;
+    return rt_load_input(RT_INPUT_DEPTH, rt_depth, rt_depth_samples, pixel + rt_view.viewport_offset).x;
 }
 
 // In pixels, to where a pixel of the viewport was.
 fn rt_host_motion(pixel: vec2i) -> vec2f {
-    let texel = rt_load(rt_view.motion_input, rt_motion_vectors, rt_motion_samples, pixel + rt_view.viewport_offset);
+    let texel = rt_load_input(RT_INPUT_MOTION, rt_motion_vectors, rt_motion_samples, pixel + rt_view.viewport_offset);
     return rt_sane(texel, 1e6).xy * rt_view.motion_scale;
 }
 
-// Cigolle et al., "A Survey of Efficient Representations for Independent Unit Vectors" (2014).
-fn rt_from_octahedral(square: vec2f) -> vec3f {
-    let z = 1 - abs(square.x) - abs(square.y);
-    return normalize(vec3f(square + select(vec2f(1), vec2f(-1), square >= vec2f()) * saturate(-z), z));
-}
-
-fn rt_to_octahedral(normal: vec3f) -> vec2f {
-    let square = normal.xy / dot(abs(normal), vec3f(1));
-    return select(square, (1 - abs(square.yx)) * select(vec2f(-1), vec2f(1), square >= vec2f()), normal.z < 0);
-}
-
-// Takes a pixel of the host's textures.
-fn rt_preset_pixel(pixel: vec2i) -> RtPixel {
+// The default `pixel` hook. Takes a pixel of the host's textures.
+fn rt_read_inputs(pixel: vec2i) -> RtPixel {
     var surface = RtPixel(vec3f(), rt_view.roughness, rt_view.f0);
-    let normals = rt_view.normal_input;
-    if normals.kind != 0 {
-        var normal = rt_load(normals, rt_normals, rt_normal_samples, pixel).xyz;
-        if normals.kind == RT_BIASED_XYZ || normals.kind == RT_BIASED_OCTAHEDRAL {
+    if rt_has_input(RT_INPUT_NORMALS) {
+        let encoding = rt_view.normal_encoding;
+        var normal = rt_load_input(RT_INPUT_NORMALS, rt_normals, rt_normal_samples, pixel).xyz;
+        if encoding == RT_BIASED_XYZ || encoding == RT_BIASED_OCTAHEDRAL {
             normal = 2 * normal - 1;
         }
-        if normals.kind == RT_OCTAHEDRAL || normals.kind == RT_BIASED_OCTAHEDRAL {
+        if encoding == RT_OCTAHEDRAL || encoding == RT_BIASED_OCTAHEDRAL {
             normal = rt_from_octahedral(normal.xy);
         }
-        surface.normal = select(normal, (rt_view.relative_from_view * vec4f(normal, 0)).xyz, normals.option != 0);
+        let turned = (rt_view.relative_from_view * vec4f(normal, 0)).xyz;
+        surface.normal = select(normal, turned, rt_view.normals_are_in_view_space != 0);
     }
-    if rt_view.roughness_input.kind != 0 {
-        let texel = rt_load(rt_view.roughness_input, rt_roughness, rt_roughness_samples, pixel);
-        surface.roughness = texel[rt_view.roughness_input.option];
+    if rt_has_input(RT_INPUT_ROUGHNESS) {
+        let texel = rt_load_input(RT_INPUT_ROUGHNESS, rt_roughness, rt_roughness_samples, pixel);
+        surface.roughness = texel[rt_view.roughness_channel];
     }
-    if rt_view.f0_input.kind != 0 {
-        let texel = rt_load(rt_view.f0_input, rt_f0s, rt_f0_samples, pixel);
-        surface.f0 = select(texel.rgb, mix(vec3f(0.04), texel.rgb, texel.a), rt_view.f0_input.option != 0);
+    if rt_has_input(RT_INPUT_F0) {
+        let texel = rt_load_input(RT_INPUT_F0, rt_f0s, rt_f0_samples, pixel);
+        let from_base_color = mix(vec3f(RT_DIELECTRIC_F0), texel.rgb, texel.a);
+        surface.f0 = select(texel.rgb, from_base_color, rt_view.f0_is_base_color != 0);
     }
     return surface;
 }

@@ -3,15 +3,45 @@
 // A reflection moves as its image behind the surface does, not as the surface (Zimmer et al.,
 // "Path-space Motion Estimation and Decomposition for Robust Animation Filtering", 2015).
 
+#import reflect/guide
+#import reflect/history_state
+#import reflect/inputs
+#import reflect/lobe
+#import reflect/view
+
+@group(1) @binding(13) var rt_previous_guide: texture_2d<u32>;
+@group(1) @binding(14) var rt_history: texture_2d<f32>;
+@group(1) @binding(15) var rt_previous_state: texture_2d<u32>;
+
+// A tap counts in full from this bilateral weight up, so that slight changes do not wear the history.
+const RT_FULL_TAP_WEIGHT = 0.25;
+// With less than this share of valid taps, the pixel is disoccluded.
+const RT_MIN_VALIDITY = 0.05;
+// The factor by which the cubic filter may pass the range of its four nearest taps. More rings.
+const RT_MAX_OVERSHOOT = 1.25;
+// Pixels. A motion vector that is closer than this to the camera's own may be the host's jitter.
+const RT_JITTER = 1.0;
+// Pixel widths. A change of depth in this range is a move; below it is rounding, above it another surface.
+const RT_DEPTH_MOVE = vec2f(0.25, 8);
+// A lobe sees things at many depths, so reprojection misses by about this share of their parallax.
+const RT_PARALLAX_ERROR = 0.2;
+
 struct RtHistory {
     radiance: vec3f,
-    state: RtState,
+    state: RtHistoryState,
     // The share of the taps that showed the same surface.
     validity: f32,
 }
 
+// Where a pixel's reflection was, as the rays around it tell.
+struct RtReprojectionHint {
+    // As in `RtSample`.
+    hit_distance: f32,
+    motion: vec2f,
+}
+
 // Catmull-Rom in five bilinear taps. Plain bilinear would blur a little more each frame.
-fn rt_sharp_history(at: vec2f) -> vec3f {
+fn rt_cubic_history(at: vec2f) -> vec3f {
     let f = fract(at);
     let before = f * (-0.5 + f * (1 - 0.5 * f));
     let after = f * f * (0.5 * f - 0.5);
@@ -31,6 +61,14 @@ fn rt_history_tap(uv: vec2f, weight: f32) -> vec4f {
     return vec4f(textureSampleLevel(rt_history, rt_view_sampler, uv, 0).rgb, 1) * weight;
 }
 
+fn rt_previous_guide_at(pixel: vec2i) -> RtGuide {
+    return rt_load_guide(rt_previous_guide, pixel, rt_view.relative_from_previous_pixel);
+}
+
+fn rt_previous_state_at(pixel: vec2i) -> RtHistoryState {
+    return rt_unpack_history_state(textureLoad(rt_previous_state, pixel, 0).x);
+}
+
 fn rt_history_at(at: vec2f, surface: RtCentre) -> RtHistory {
     var history: RtHistory;
     if !all(abs(at) < vec2f(65536)) {
@@ -41,31 +79,32 @@ fn rt_history_at(at: vec2f, surface: RtCentre) -> RtHistory {
     var total = 0.0;
     for (var tap = 0; tap < 4; tap++) {
         let pixel = vec2i(floor(at)) + vec2i(tap & 1, tap >> 1);
-        let nearness = saturate(1 - abs(vec2f(pixel) - at));
-        let similarity = rt_similarity(surface, rt_guide_in(rt_previous_guide, pixel, rt_view.relative_from_previous_pixel));
+        let bilinear = saturate(1 - abs(vec2f(pixel) - at));
+        let similarity = rt_similarity(surface, rt_previous_guide_at(pixel));
         if similarity > 0 {
-            let weight = nearness.x * nearness.y * min(4 * similarity, 1);
+            let weight = bilinear.x * bilinear.y * min(similarity / RT_FULL_TAP_WEIGHT, 1);
             let radiance = textureLoad(rt_history, pixel, 0).rgb;
-            let state = rt_unpack_state(textureLoad(rt_previous_state, pixel, 0).x);
+            let state = rt_previous_state_at(pixel);
             history.radiance += weight * radiance;
             history.state.rays += weight * state.rays;
             history.state.deviation += weight * state.deviation;
-            history.state.reach += weight * state.reach;
+            history.state.hit_distance += weight * state.hit_distance;
             low = min(low, radiance);
             high = max(high, radiance);
             total += weight;
         }
     }
-    if total < 0.05 {
+    if total < RT_MIN_VALIDITY {
         return RtHistory();
     }
     history.radiance /= total;
-    if total > 0.999 {
-        history.radiance = clamp(rt_sharp_history(at), low * 0.8, high * 1.25);
+    let all_taps_are_valid = total > 0.999;
+    if all_taps_are_valid {
+        history.radiance = clamp(rt_cubic_history(at), low / RT_MAX_OVERSHOOT, high * RT_MAX_OVERSHOOT);
     }
     history.radiance *= rt_view.exposure_change;
     history.state.deviation *= rt_view.exposure_change / total;
-    history.state.reach /= total;
+    history.state.hit_distance /= total;
     history.validity = total;
     return history;
 }
@@ -76,41 +115,41 @@ fn rt_previous_pixel(point: vec4f) -> vec2f {
     return select(vec2f(-1e6), projected.xy / projected.w, projected.w > 0);
 }
 
-// `footprint` is the width in pixels of the finest detail that the reflection can have.
-fn rt_reproject(pixel: vec2i, centre: RtCentre, reach: f32, motion: vec2f, footprint: f32, rate: f32) -> RtHistory {
+// `footprint` is the width in pixels of the finest detail that the reflection can have, and `rate`
+// the pixel's rays a frame.
+fn rt_reproject(pixel: vec2i, centre: RtCentre, hint: RtReprojectionHint, footprint: f32, rate: f32) -> RtHistory {
     let guide = centre.guide;
     var surface = centre;
     var surface_was = rt_previous_pixel(vec4f(guide.position, 1));
     var has_moved = false;
-    if rt_view.motion_input.kind != 0 {
-        let told = vec2f(pixel) + rt_host_motion(pixel);
-        // Less than a pixel may be the host's jitter.
-        has_moved = distance(told, surface_was) > 1;
-        surface_was = select(surface_was, told, has_moved);
+    if rt_has_input(RT_INPUT_MOTION) {
+        let by_host = vec2f(pixel) + rt_host_motion(pixel);
+        has_moved = distance(by_host, surface_was) > RT_JITTER;
+        surface_was = select(surface_was, by_host, has_moved);
     }
-    let before = rt_guide_in(rt_previous_guide, vec2i(round(surface_was)), rt_view.relative_from_previous_pixel);
-    let apart = before.position - guide.position;
-    let rise = dot(apart, guide.normal);
+    let before = rt_previous_guide_at(vec2i(round(surface_was)));
+    let offset = before.position - guide.position;
+    let rise = dot(offset, guide.normal);
     // Even without motion vectors, the last frame's depth shows a short move along the normal.
     let pixels = abs(rise) / rt_pixel_width(guide.position);
-    has_moved |= pixels > 0.25 && pixels < 8 && 2 * abs(rise) > length(apart);
+    has_moved |= pixels > RT_DEPTH_MOVE.x && pixels < RT_DEPTH_MOVE.y && 2 * abs(rise) > length(offset);
     if has_moved && before.reflects {
         surface.guide.position += guide.normal * rise;
     }
     // A mirror that moves along its normal moves its image twice as far.
     let mirrored = 2 * surface.guide.position - guide.position;
     let behind = -rt_to_eye(guide.position) * rt_eye_distance(guide.position);
-    let still_image_was = rt_previous_pixel(vec4f(mix(mirrored, behind, reach), 1 - reach));
-    let image_was = still_image_was + motion;
+    let still_image_was = rt_previous_pixel(vec4f(mix(mirrored, behind, hint.hit_distance), 1 - hint.hit_distance));
+    let image_was = still_image_was + hint.motion;
 
-    // A lobe sees things at many depths, which no one offset follows.
-    var slip = 0.2 * (distance(still_image_was, surface_was) + length(motion));
+    // In pixels a frame. The history is kept only until this adds up to the footprint.
+    var error = RT_PARALLAX_ERROR * (distance(still_image_was, surface_was) + length(hint.motion));
     var history = rt_history_at(image_was, surface);
     if history.validity == 0 {
         history = rt_history_at(surface_was, surface);
-        slip = reach * distance(image_was, surface_was);
+        error = hint.hit_distance * distance(image_was, surface_was);
     }
-    let frames = min(rt_view.history_frames, max(footprint, 1) / max(slip, 1e-6));
+    let frames = min(rt_view.history_frames, max(footprint, 1) / max(error, 1e-6));
     history.state.rays = min(history.state.rays, frames * rate);
     return history;
 }

@@ -2,13 +2,10 @@
 //
 // "Relative" space is the world's axes about the camera. "Pixel" space is a pixel of the viewport
 // and a value of the depth buffer.
+//
+// A pass's own bindings are in group 1. Shared modules take the numbers below 16.
 
-// How to read one of the host's textures. Kind 0 is absent.
-struct RtInput {
-    kind: u32,
-    is_multisampled: u32,
-    @size(8) option: u32,
-}
+#import math
 
 struct RtView {
     relative_from_pixel: mat4x4f,
@@ -22,57 +19,60 @@ struct RtView {
     level_lobes: vec4f,
     // In the TLAS's space.
     camera: vec3f,
+    // Radians between neighbouring pixels.
     pixel_angle: f32,
+    // These two apply where the host gives no texture.
     f0: vec3f,
     roughness: f32,
     size: vec2i,
     viewport_offset: vec2i,
+    // From the host's motion vectors to pixels.
     motion_scale: vec2f,
-    // The pixel of each 4×2 block whose turn it is.
-    turn: vec2i,
-    depth_input: RtInput,
-    normal_input: RtInput,
-    roughness_input: RtInput,
-    f0_input: RtInput,
-    motion_input: RtInput,
-    // What stands for the distance to the eye in an orthographic view.
+    // The pixel of each 4×2 block that is traced in this frame.
+    interleave_offset: vec2i,
+    // One bit for each `RT_INPUT_*` that is given, and for each that is multisampled.
+    given_inputs: u32,
+    multisampled_inputs: u32,
+    normal_encoding: u32,
+    normals_are_in_view_space: u32,
+    roughness_channel: u32,
+    f0_is_base_color: u32,
+    // Takes the place of the distance to the eye in an orthographic view.
     orthographic_height: f32,
     background_depth: f32,
+    // The depth format's quantisation step. 0 for floats, whose step is relative.
     depth_step: f32,
     pre_exposure: f32,
+    // This frame's pre-exposure over the last one's.
     exposure_change: f32,
     roughness_cutoff: f32,
     max_distance: f32,
-    // 0 if there is no history.
+    // The longest history to keep. 0 if there is none to use.
     history_frames: f32,
     bounces: u32,
     frame: u32,
+    // The scene's frame to ask `rt_hit_motion` about.
     motion_frame: u32,
     debug: u32,
     // Of the depth buffer.
     samples: u32,
-    // The share of its lobe that one ray stands for in the end; 0 for reference quality.
-    @size(12) ray_share: f32,
+    // The share of its lobe that one ray stands for after denoising. 0 for reference quality.
+    ray_share: f32,
 }
 
 @group(1) @binding(0) var<uniform> rt_view: RtView;
 @group(1) @binding(1) var rt_view_sampler: sampler;
-@group(1) @binding(2) var rt_view_brdf_table: texture_2d<f32>;
 
 fn rt_in_view(pixel: vec2i) -> bool {
     return all(vec2u(pixel) < vec2u(rt_view.size));
 }
 
-fn rt_divided(point: vec4f) -> vec3f {
-    return point.xyz / point.w;
-}
-
 fn rt_position(pixel: vec2i, depth: f32) -> vec3f {
-    return rt_divided(rt_view.relative_from_pixel * vec4f(vec2f(pixel), depth, 1));
+    return rt_perspective_divide(rt_view.relative_from_pixel * vec4f(vec2f(pixel), depth, 1));
 }
 
 fn rt_project(position: vec3f) -> vec2f {
-    return rt_divided(rt_view.pixel_from_relative * vec4f(position, 1)).xy;
+    return rt_perspective_divide(rt_view.pixel_from_relative * vec4f(position, 1)).xy;
 }
 
 fn rt_to_eye(position: vec3f) -> vec3f {
@@ -87,7 +87,13 @@ fn rt_pixel_width(position: vec3f) -> f32 {
     return rt_eye_distance(position) * rt_view.pixel_angle;
 }
 
-// How much of the host's environment specular the reflections replace.
-fn rt_weight(roughness: f32) -> f32 {
+// The rounding error of a value in the depth buffer.
+fn rt_depth_error(depth: f32) -> f32 {
+    return max(rt_view.depth_step, depth * 1.2e-7);
+}
+
+// How much of the host's environment specular the reflections replace. Hosts fade theirs by the
+// same curve.
+fn rt_reflection_weight(roughness: f32) -> f32 {
     return 1 - smoothstep(0.75 * rt_view.roughness_cutoff, rt_view.roughness_cutoff, roughness);
 }

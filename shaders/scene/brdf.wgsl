@@ -1,20 +1,23 @@
 // GGX with separable Smith shadowing and Schlick's Fresnel.
 
-const RT_PI = 3.14159265;
+#import math
 
-fn rt_unshadowed(cosine: f32, alpha: f32) -> f32 {
+const RT_DIELECTRIC_F0 = 0.04;
+// GGX's least alpha for lights. A point light in a perfect mirror would be infinitely small and bright.
+const RT_MIN_ALPHA = 2e-3;
+
+fn rt_smith_g1(cosine: f32, alpha: f32) -> f32 {
     return 2 * cosine / (cosine + sqrt(mix(cosine * cosine, 1, alpha * alpha)));
 }
 
 // The specular BRDF times the light's cosine, without Fresnel.
 fn rt_ggx(normal: vec3f, to_eye: vec3f, to_light: vec3f, roughness: f32) -> f32 {
-    // A point light in a perfect mirror would be infinitely small and bright.
-    let alpha = max(roughness * roughness, 2e-3);
+    let alpha = max(roughness * roughness, RT_MIN_ALPHA);
     let halfway = rt_unit(to_eye + to_light);
     let sine = cross(normal, halfway);
     let spread = alpha / (dot(sine, sine) + pow(alpha * saturate(dot(normal, halfway)), 2) + 1e-12);
     let view = max(dot(normal, to_eye), 1e-4);
-    let shadowing = rt_unshadowed(view, alpha) * rt_unshadowed(saturate(dot(normal, to_light)), alpha);
+    let shadowing = rt_smith_g1(view, alpha) * rt_smith_g1(saturate(dot(normal, to_light)), alpha);
     return spread * spread / RT_PI * shadowing / (4 * view);
 }
 
@@ -45,7 +48,7 @@ fn rt_sample_ggx(normal: vec3f, to_eye: vec3f, roughness: f32, random: vec2f) ->
     if light <= 0 {
         return RtLobeSample(reflect(direction, normal), 0);
     }
-    return RtLobeSample(direction, rt_unshadowed(light, alpha));
+    return RtLobeSample(direction, rt_smith_g1(light, alpha));
 }
 
 // Turns a normal that faces away from the eye just far enough to face it.
@@ -60,14 +63,9 @@ fn rt_albedo_from(table: texture_2d<f32>, filtering: sampler, f0: vec3f, roughne
     return f0 * weights.x + rt_f90(f0) * weights.y;
 }
 
-// What to multiply reflected radiance by: Fresnel and the BRDF, integrated over the lobe.
-fn rt_specular_albedo(f0: vec3f, roughness: f32, cosine: f32) -> vec3f {
-    return rt_albedo_from(rt_brdf_table, rt_sampler, f0, roughness, cosine);
-}
-
 // An F0 below a dielectric's 4% means that the specular factor has dimmed grazing angles too.
 fn rt_f90(f0: vec3f) -> f32 {
-    return saturate(25 * max(f0.r, max(f0.g, f0.b)));
+    return saturate(rt_max3(f0) / RT_DIELECTRIC_F0);
 }
 
 fn rt_fresnel(f0: vec3f, cosine: f32) -> vec3f {

@@ -1,4 +1,8 @@
-// One row for each object and each cluster instance. The Rust type documents the fields.
+// The entry table: one row for each object and each cluster instance.
+
+#import generated/group
+
+// The Rust type documents the fields up to `previous_pose_offset`. The rest are private.
 struct RtGeomEntry {
     // Applied as `vec4f(position, 1) * model`.
     model: mat3x4f,
@@ -14,10 +18,10 @@ struct RtGeomEntry {
     user: u32,
     pose_offset: u32,
     previous_pose_offset: u32,
+    // Half floats: the model matrix before `motion_frame`, less the present one.
+    motion: array<vec2u, 3>,
+    motion_frame: u32,
+    tlas_index: u32,
 }
 
-// Where a row was before it changed in `frame`, relative to that frame's origin.
-struct RtMotion {
-    previous_model: mat3x4f,
-    frame: u32,
-}
+@group(RT_GROUP) @binding(0) var<storage> rt_entries: array<RtGeomEntry>;

@@ -1,11 +1,6 @@
-// The material table's rows.
+// The material table.
 
-struct RtMap {
-    linear: mat2x2f,
-    offset: vec2f,
-    wrap: u32,
-    flags: u32,
-}
+#import scene/tables
 
 struct RtMaterial {
     base_color: vec4f,
@@ -16,7 +11,35 @@ struct RtMaterial {
     transmission: f32,
     normal_scale: f32,
     alpha_cutoff: f32,
-    @size(12) is_blended: u32,
-    // Base colour, normal, metallic-roughness and emissive.
-    maps: array<RtMap, 4>,
+    is_blended: u32,
+}
+
+// How to sample a texture.
+struct RtMap {
+    linear: mat2x2f,
+    offset: vec2f,
+    wrap: u32,
+    flags: u32,
+}
+
+// A material takes four `vec4u`s, and then two for each map in this order.
+const RT_MATERIAL_WORDS = 12u;
+const RT_BASE_COLOR_MAP = 0u;
+const RT_NORMAL_MAP = 1u;
+const RT_METALLIC_ROUGHNESS_MAP = 2u;
+const RT_EMISSIVE_MAP = 3u;
+
+fn rt_material(index: u32) -> RtMaterial {
+    let at = RT_MATERIAL_WORDS * index;
+    let b = rt_table_floats(at + 1);
+    let c = rt_table_floats(at + 2);
+    let d = rt_tables.words[at + 3];
+    return RtMaterial(rt_table_floats(at), b.rgb, b.a, c.x, c.y, c.z, c.w, bitcast<f32>(d.x), d.y);
+}
+
+fn rt_map(material: u32, map: u32) -> RtMap {
+    let at = RT_MATERIAL_WORDS * material + 4 + 2 * map;
+    let linear = rt_table_floats(at);
+    let rest = rt_tables.words[at + 1];
+    return RtMap(mat2x2f(linear.xy, linear.zw), bitcast<vec2f>(rest.xy), rest.z, rest.w);
 }

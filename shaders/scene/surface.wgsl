@@ -1,31 +1,15 @@
 // From a hit to the surface there.
 
-struct RtRay {
-    origin: vec3f,
-    near: f32,
-    // Of unit length.
-    direction: vec3f,
-    far: f32,
-    // The ray's width at its origin, and how much that grows with distance. They pick mip levels.
-    width: f32,
-    spread: f32,
-}
-
-fn rt_ray(origin: vec3f, direction: vec3f) -> RtRay {
-    return RtRay(origin, 0, direction, 1e30, 0, 0);
-}
-
-struct RtHit {
-    // Negative for a miss.
-    distance: f32,
-    // The row of `rt_entries`.
-    row: u32,
-    triangle: u32,
-    is_front: u32,
-    barycentrics: vec2f,
-}
-
-const RT_MISS = RtHit(-1, 0, 0, 0, vec2f());
+#import chosen/geometry
+#import chosen/textures
+#import generated/scene
+#import geometry/posed
+#import geometry/vertex
+#import math
+#import scene/brdf
+#import scene/entry
+#import scene/material
+#import trace/ray
 
 struct RtSurface {
     position: vec3f,
@@ -53,23 +37,13 @@ struct RtSurface {
     row: u32,
 }
 
-// What a `pixel` hook returns. It is declared here so that one source can hold every hook.
-struct RtPixel {
-    // In world space. Zero derives it from depth.
-    normal: vec3f,
-    // Perceptual.
-    roughness: f32,
-    // Only the composite reads it.
-    f0: vec3f,
-}
-
 fn rt_is_skinned(row: u32) -> bool {
     return (rt_entries[row].normal_index & RT_SKINNED) != 0;
 }
 
 fn rt_posed_corner(hit: RtHit, corner: u32, pose_offset: u32) -> RtVertex {
     let at = rt_entries[hit.row].index_offset + 3 * hit.triangle + corner;
-    return rt_unpack_vertex(rt_posed_vertices[rt_posed_indices[at] + pose_offset]);
+    return rt_posed_vertex(rt_posed_vertex_index(at) + pose_offset);
 }
 
 // A corner of the triangle that was hit, in model space.
@@ -81,7 +55,7 @@ fn rt_corner(hit: RtHit, corner: u32) -> RtVertex {
     return rt_shared_vertex(rt_shared_index(entry.index_offset + 3 * hit.triangle + corner) + entry.base_vertex);
 }
 
-fn rt_blend(a: RtVertex, b: RtVertex, c: RtVertex, at: vec2f) -> RtVertex {
+fn rt_interpolate(a: RtVertex, b: RtVertex, c: RtVertex, at: vec2f) -> RtVertex {
     return RtVertex(
         a.position + at.x * (b.position - a.position) + at.y * (c.position - a.position),
         a.normal + at.x * (b.normal - a.normal) + at.y * (c.normal - a.normal),
@@ -94,25 +68,25 @@ fn rt_blend(a: RtVertex, b: RtVertex, c: RtVertex, at: vec2f) -> RtVertex {
 
 // The interpolated vertex at a hit, in model space.
 fn rt_hit_vertex(hit: RtHit) -> RtVertex {
-    return rt_blend(rt_corner(hit, 0), rt_corner(hit, 1), rt_corner(hit, 2), hit.barycentrics);
+    return rt_interpolate(rt_corner(hit, 0), rt_corner(hit, 1), rt_corner(hit, 2), hit.barycentrics);
 }
 
 fn rt_base_color(row: u32, vertex: RtVertex, footprints: vec2f) -> vec4f {
-    let material = &rt_materials[rt_entries[row].material_index];
+    let material = rt_entries[row].material_index;
     let uvs = vec4f(vertex.uv, vertex.second_uv);
-    let texel = rt_sample_map(rt_entries[row].base_color_index, material.maps[0], uvs, footprints, vec4f(1));
-    return material.base_color * vertex.color * texel;
+    let texel = rt_sample_map(rt_entries[row].base_color_index, material, RT_BASE_COLOR_MAP, uvs, footprints, vec4f(1));
+    return rt_material(material).base_color * vertex.color * texel;
 }
 
 // At the finest level, so that foliage does not thin out with distance.
 fn rt_alpha_test(hit: RtHit) -> bool {
     let alpha = rt_base_color(hit.row, rt_hit_vertex(hit), vec2f()).a;
-    return alpha >= rt_materials[rt_entries[hit.row].material_index].alpha_cutoff;
+    return alpha >= rt_material(rt_entries[hit.row].material_index).alpha_cutoff;
 }
 
 // From where the point of a hit is to where it was, if its row changed in `frame`.
 fn rt_hit_motion(hit: RtHit, frame: u32) -> vec3f {
-    if rt_motions[hit.row].frame != frame {
+    if rt_entries[hit.row].motion_frame != frame {
         return vec3f();
     }
     let now = rt_hit_vertex(hit).position;
@@ -120,9 +94,11 @@ fn rt_hit_motion(hit: RtHit, frame: u32) -> vec3f {
     if rt_is_skinned(hit.row) {
         let pose = rt_entries[hit.row].previous_pose_offset;
         let a = rt_posed_corner(hit, 0, pose);
-        before = rt_blend(a, rt_posed_corner(hit, 1, pose), rt_posed_corner(hit, 2, pose), hit.barycentrics).position;
+        before = rt_interpolate(a, rt_posed_corner(hit, 1, pose), rt_posed_corner(hit, 2, pose), hit.barycentrics).position;
     }
-    return vec4f(before, 1) * rt_motions[hit.row].previous_model - vec4f(now, 1) * rt_entries[hit.row].model;
+    let halves = rt_entries[hit.row].motion;
+    let change = mat3x4f(rt_unpack_halves(halves[0]), rt_unpack_halves(halves[1]), rt_unpack_halves(halves[2]));
+    return vec4f(before, 1) * change + vec4f(before - now, 0) * rt_entries[hit.row].model;
 }
 
 // The tangent frame that the UVs imply. V runs down a texture, and a normal map's green up it.
@@ -139,19 +115,19 @@ fn rt_uv_frame(edges: mat2x3f, uv_edges: mat2x2f, normal: vec3f) -> mat2x3f {
 // Tracing" (2019), with the area of a slanted footprint in place of its length.
 fn rt_surface(hit: RtHit, ray: RtRay) -> RtSurface {
     let entry = rt_entries[hit.row];
-    let material = &rt_materials[entry.material_index];
+    let material = rt_material(entry.material_index);
     let a = rt_corner(hit, 0);
     let b = rt_corner(hit, 1);
     let c = rt_corner(hit, 2);
-    let vertex = rt_blend(a, b, c, hit.barycentrics);
+    let vertex = rt_interpolate(a, b, c, hit.barycentrics);
     let edges = mat2x3f(vec4f(b.position - a.position, 0) * entry.model, vec4f(c.position - a.position, 0) * entry.model);
     let crossed = cross(edges[0], edges[1]);
 
     var surface: RtSurface;
     surface.position = vec4f(vertex.position, 1) * entry.model;
-    let reach = max(abs(a.position), max(abs(b.position), abs(c.position)));
-    let magnitudes = vec4f(reach, 1) * mat3x4f(abs(entry.model[0]), abs(entry.model[1]), abs(entry.model[2]));
-    surface.clearance = 1e-6 * max(magnitudes.x, max(magnitudes.y, magnitudes.z));
+    let extent = max(abs(a.position), max(abs(b.position), abs(c.position)));
+    let magnitudes = vec4f(extent, 1) * mat3x4f(abs(entry.model[0]), abs(entry.model[1]), abs(entry.model[2]));
+    surface.clearance = 1e-6 * rt_max3(magnitudes);
     surface.face_normal = faceForward(rt_unit(crossed), ray.direction, crossed);
 
     let side = select(-1.0, 1.0, hit.is_front != 0);
@@ -172,24 +148,24 @@ fn rt_surface(hit: RtHit, ray: RtRay) -> RtSurface {
         if has_normals && dot(vertex.tangent.xyz, vertex.tangent.xyz) > 0 {
             let tangent = rt_unit(vec4f(vertex.tangent.xyz, 0) * entry.model);
             frame = mat2x3f(tangent, cross(normal, tangent) * sign(vertex.tangent.w) * rt_handedness(entry.model));
-        } else if (material.maps[1].flags & RT_SECOND_UV) != 0 {
+        } else if (rt_map(entry.material_index, RT_NORMAL_MAP).flags & RT_SECOND_UV) != 0 {
             frame = rt_uv_frame(edges, second_uv_edges, normal);
         } else {
             frame = rt_uv_frame(edges, uv_edges, normal);
         }
-        let tilt = 2 * rt_sample_map(normal_index, material.maps[1], uvs, footprints, vec4f(0.5, 0.5, 1, 1)).xy - 1;
+        let tilt = 2 * rt_sample_map(normal_index, entry.material_index, RT_NORMAL_MAP, uvs, footprints, vec4f(0.5, 0.5, 1, 1)).xy - 1;
         // Z is derived, so that two-channel maps work too.
         normal = rt_unit(frame * (tilt * material.normal_scale) + normal * sqrt(max(1 - dot(tilt, tilt), 1e-4)));
     }
     surface.normal = normal * side;
 
     let base_color = rt_base_color(hit.row, vertex, footprints);
-    let finish = rt_sample_map(entry.metallic_roughness_index, material.maps[2], uvs, footprints, vec4f(1));
+    let metallic_roughness = rt_sample_map(entry.metallic_roughness_index, entry.material_index, RT_METALLIC_ROUGHNESS_MAP, uvs, footprints, vec4f(1));
     surface.base_color = base_color.rgb;
     surface.alpha = select(1, saturate(base_color.a), material.is_blended != 0);
-    surface.roughness = material.roughness * finish.g;
-    surface.metallic = material.metallic * finish.b;
-    surface.emissive = material.emissive * rt_sample_map(entry.emissive_index, material.maps[3], uvs, footprints, vec4f(1)).rgb;
+    surface.roughness = material.roughness * metallic_roughness.g;
+    surface.metallic = material.metallic * metallic_roughness.b;
+    surface.emissive = material.emissive * rt_sample_map(entry.emissive_index, entry.material_index, RT_EMISSIVE_MAP, uvs, footprints, vec4f(1)).rgb;
     surface.specular = material.specular;
     surface.transmission = material.transmission;
     surface.uv = vertex.uv;
@@ -206,10 +182,10 @@ fn rt_lifted(surface: RtSurface) -> vec3f {
 }
 
 fn rt_f0(surface: RtSurface) -> vec3f {
-    return mix(vec3f(0.04 * surface.specular), surface.base_color, surface.metallic);
+    return mix(vec3f(RT_DIELECTRIC_F0 * surface.specular), surface.base_color, surface.metallic);
 }
 
 // The share of a ray that goes straight on.
-fn rt_passing(surface: RtSurface) -> vec3f {
+fn rt_transparency(surface: RtSurface) -> vec3f {
     return 1 - surface.alpha + surface.alpha * surface.transmission * (1 - surface.metallic) * surface.base_color;
 }

@@ -1,6 +1,16 @@
 // The texture pool.
 
-@group(RT_GROUP) @binding(13) var rt_textures: binding_array<texture_2d<f32>>;
+enable wgpu_binding_array;
+
+#import generated/group
+#import generated/scene
+#import scene/material
+#import scene/sampler
+
+// One texel: how many of `rt_textures` this group binds. The driver does not check an index, and
+// the entry table may be newer than the group.
+@group(RT_GROUP) @binding(9) var rt_texture_count: texture_2d<u32>;
+@group(RT_GROUP) @binding(10) var rt_textures: binding_array<texture_2d<f32>>;
 
 fn rt_wrap(at: f32, mode: u32, margin: f32) -> f32 {
     switch mode {
@@ -11,10 +21,11 @@ fn rt_wrap(at: f32, mode: u32, margin: f32) -> f32 {
 }
 
 // `footprints` is the width of the ray in each set of UVs. One repeating sampler serves every mode.
-fn rt_sample_map(index: u32, map: RtMap, uvs: vec4f, footprints: vec2f, neutral: vec4f) -> vec4f {
-    if index <= RT_FLAT_NORMAL_TEXTURE {
+fn rt_sample_map(index: u32, material: u32, which: u32, uvs: vec4f, footprints: vec2f, neutral: vec4f) -> vec4f {
+    if index <= RT_FLAT_NORMAL_TEXTURE || index >= textureLoad(rt_texture_count, vec2u(), 0).x {
         return neutral;
     }
+    let map = rt_map(material, which);
     let second = (map.flags & RT_SECOND_UV) != 0;
     var uv = map.linear * select(uvs.xy, uvs.zw, second) + map.offset;
     let size = vec2f(textureDimensions(rt_textures[index]));

@@ -1,5 +1,13 @@
 // Traces a list of the host's rays.
 
+#import chosen/launch
+#import generated/cast
+#import math
+#import scene/entry
+#import scene/surface
+#import trace/ray
+#import trace/rays
+
 struct RtCastRay {
     origin: vec3f,
     near: f32,

@@ -5,41 +5,39 @@
 // a tree, after Conty Estevez and Kulla, "Importance Sampling of Many Lights with Adaptive Tree
 // Splitting" (2018): into both children while a budget lasts, and by chance after that.
 
+#import generated/hooks
+#import math
+#import random
+#import scene/brdf
+#import scene/light
+#import scene/surface
+#import scene/tables
+#import trace/ray
+#import trace/rays
+
 const RT_LIGHT_LEAVES = 4u;
 
-var<private> rt_random_state: u32;
-// Whether chance has had a say in the radiance so far.
+// Whether the radiance so far depends on a random choice.
 var<private> rt_is_noisy: bool;
-
-// O'Neill's PCG, with the RXS-M-XS output function.
-fn rt_random() -> f32 {
-    rt_random_state = rt_random_state * 747796405u + 2891336453u;
-    let word = ((rt_random_state >> ((rt_random_state >> 28) + 4)) ^ rt_random_state) * 277803737u;
-    return f32(((word >> 22) ^ word) >> 8) / 16777216;
-}
-
-fn rt_luminance(color: vec3f) -> f32 {
-    return dot(color, vec3f(0.2126, 0.7152, 0.0722));
-}
 
 fn rt_diffuse_color(surface: RtSurface) -> vec3f {
     return surface.base_color * (1 - surface.metallic) * (1 - surface.transmission);
 }
 
 // The radiance towards the eye for each unit of irradiance from `to_light`.
-fn rt_response(surface: RtSurface, to_eye: vec3f, to_light: vec3f) -> vec3f {
+fn rt_reflectance(surface: RtSurface, to_eye: vec3f, to_light: vec3f) -> vec3f {
     let cosine = dot(surface.normal, to_light);
     if cosine <= 0 || dot(surface.face_normal, to_light) <= 0 {
         return vec3f();
     }
     let facet_cosine = dot(to_eye, rt_unit(to_eye + to_light));
     let specular = rt_fresnel(rt_f0(surface), facet_cosine) * rt_ggx(surface.normal, to_eye, to_light, surface.roughness);
-    let entering = 1 - rt_fresnel(vec3f(0.04 * surface.specular), facet_cosine);
+    let entering = 1 - rt_fresnel(vec3f(RT_DIELECTRIC_F0 * surface.specular), facet_cosine);
     return rt_diffuse_color(surface) * entering * cosine / RT_PI + specular;
 }
 
 // Unshadowed radiance, and the shadow ray that decides it.
-struct RtLit {
+struct RtLightSample {
     radiance: vec3f,
     to_light: vec3f,
     distance: f32,
@@ -50,38 +48,38 @@ fn rt_range_window(distance_squared: f32, range: f32) -> f32 {
     return saturate(1 - share * share);
 }
 
-fn rt_lit_by(index: u32, surface: RtSurface, to_eye: vec3f) -> RtLit {
-    let light = rt_lighting.lights[index];
-    var lit = RtLit(light.intensity, -light.direction, 1e30);
-    if index >= rt_lighting.directional_count {
+fn rt_sample_light(index: u32, surface: RtSurface, to_eye: vec3f) -> RtLightSample {
+    let light = rt_light(index);
+    var sample = RtLightSample(light.intensity, -light.direction, 1e30);
+    if index >= rt_tables.header.directional_count {
         let offset = light.position - surface.position;
         let squared = max(dot(offset, offset), 1e-20);
-        lit.distance = sqrt(squared);
-        lit.to_light = offset / lit.distance;
-        let cone = saturate(dot(light.direction, -lit.to_light) * light.cone_scale + light.cone_offset);
-        lit.radiance *= cone * cone * rt_range_window(squared, light.range) / squared;
+        sample.distance = sqrt(squared);
+        sample.to_light = offset / sample.distance;
+        let cone = saturate(dot(light.direction, -sample.to_light) * light.cone_scale + light.cone_offset);
+        sample.radiance *= cone * cone * rt_range_window(squared, light.range) / squared;
     }
-    if any(lit.radiance > vec3f()) {
-        lit.radiance *= rt_response(surface, to_eye, lit.to_light);
+    if any(sample.radiance > vec3f()) {
+        sample.radiance *= rt_reflectance(surface, to_eye, sample.to_light);
     }
-    return lit;
+    return sample;
 }
 
-fn rt_pool_light(pool: ptr<function, RtLit>, lit: RtLit, weight: f32) {
-    let before = rt_luminance(pool.radiance);
-    let added = rt_luminance(lit.radiance) * weight;
+fn rt_update_reservoir(reservoir: ptr<function, RtLightSample>, sample: RtLightSample, weight: f32) {
+    let before = rt_luminance(reservoir.radiance);
+    let added = rt_luminance(sample.radiance) * weight;
     if added > 0 {
         rt_is_noisy |= before > 0;
-        pool.radiance += lit.radiance * weight;
+        reservoir.radiance += sample.radiance * weight;
         if rt_random() * (before + added) <= added {
-            pool.to_light = lit.to_light;
-            pool.distance = lit.distance;
+            reservoir.to_light = sample.to_light;
+            reservoir.distance = sample.distance;
         }
     }
 }
 
 fn rt_node_importance(index: u32, surface: RtSurface) -> f32 {
-    let node = rt_light_nodes[index];
+    let node = rt_light_node(index);
     let half_size = (node.high - node.low) / 2;
     let offset = node.low + half_size - surface.position;
     let gap = max(abs(offset) - half_size, vec3f());
@@ -90,7 +88,7 @@ fn rt_node_importance(index: u32, surface: RtSurface) -> f32 {
     return select(0, node.power * rt_range_window(dot(gap, gap), node.range) / squared, is_above);
 }
 
-fn rt_pool_local_lights(pool: ptr<function, RtLit>, surface: RtSurface, to_eye: vec3f) {
+fn rt_sample_local_lights(reservoir: ptr<function, RtLightSample>, surface: RtSurface, to_eye: vec3f) {
     // Branches yet to be taken, as node and leaf budget. They are split off only at weight 1.
     var waiting = vec4u(RT_LIGHT_LEAVES, 0, 0, 0);
     while waiting.x != 0 {
@@ -98,15 +96,15 @@ fn rt_pool_local_lights(pool: ptr<function, RtLit>, surface: RtSurface, to_eye: 
         var budget = waiting.x & 7;
         var weight = 1.0;
         waiting = vec4u(waiting.yzw, 0);
-        while weight > 0 && rt_light_nodes[index].count == 0 {
-            let first = rt_light_nodes[index].first;
+        while weight > 0 && rt_light_node(index).count == 0 {
+            let first = rt_light_node(index).first;
             let importance = vec2f(rt_node_importance(first, surface), rt_node_importance(first + 1, surface));
             let share = importance.x / max(importance.x + importance.y, 1e-37);
             if any(importance <= vec2f()) {
                 index = first + u32(importance.x <= 0);
                 weight = select(0, weight, any(importance > vec2f()));
             } else if budget > 1 {
-                let fits_evenly = rt_lighting.local_count <= 4 * RT_LIGHT_LEAVES;
+                let fits_evenly = rt_tables.header.local_count <= 4 * RT_LIGHT_LEAVES;
                 let kept = select(clamp(u32(round(share * f32(budget))), 1, budget - 1), budget / 2, fits_evenly);
                 waiting = vec4u(((first + 1) << 3) | (budget - kept), waiting.xyz);
                 index = first;
@@ -118,8 +116,9 @@ fn rt_pool_local_lights(pool: ptr<function, RtLit>, surface: RtSurface, to_eye: 
                 rt_is_noisy = true;
             }
         }
-        for (var at = 0u; at < rt_light_nodes[index].count; at++) {
-            rt_pool_light(pool, rt_lit_by(rt_light_nodes[index].first + at, surface, to_eye), weight);
+        let leaf = rt_light_node(index);
+        for (var at = 0u; at < leaf.count; at++) {
+            rt_update_reservoir(reservoir, rt_sample_light(leaf.first + at, surface, to_eye), weight);
         }
     }
 }
@@ -128,18 +127,18 @@ fn rt_pool_local_lights(pool: ptr<function, RtLit>, surface: RtSurface, to_eye: 
 fn rt_shade(surface: ptr<function, RtSurface>, ray: RtRay) -> vec3f {
     let to_eye = -ray.direction;
     var radiance = surface.emissive + rt_diffuse_color(*surface) * rt_hooked_miss(rt_ray(surface.position, surface.normal), 1);
-    var sun: RtLit;
-    var others: RtLit;
-    for (var index = 0u; index < rt_lighting.directional_count; index++) {
-        let lit = rt_lit_by(index, *surface, to_eye);
+    var sun: RtLightSample;
+    var others: RtLightSample;
+    for (var index = 0u; index < rt_tables.header.directional_count; index++) {
+        let sample = rt_sample_light(index, *surface, to_eye);
         if index == 0 {
-            sun = lit;
+            sun = sample;
         } else {
-            rt_pool_light(&others, lit, 1);
+            rt_update_reservoir(&others, sample, 1);
         }
     }
-    if rt_lighting.local_count > 0 {
-        rt_pool_local_lights(&others, *surface, to_eye);
+    if rt_tables.header.local_count > 0 {
+        rt_sample_local_lights(&others, *surface, to_eye);
     }
 
     // One loop, so that rays which need only one of the two trace it side by side.

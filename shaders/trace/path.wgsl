@@ -1,5 +1,15 @@
 // Follows a reflection ray through translucent layers and further bounces.
 
+#import generated/hooks
+#import math
+#import random
+#import scene/brdf
+#import scene/environment
+#import scene/surface
+#import trace/lights
+#import trace/ray
+#import trace/rays
+
 struct RtPathOptions {
     // The normal where the ray starts, or zero. It tells that surface's own triangles from others.
     normal: vec3f,
@@ -38,7 +48,7 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
     var ray = first;
     var throughput = vec3f(1);
     var bounce = 1u;
-    for (var layer = 0u; layer < RT_MOST_LAYERS && any(throughput > vec3f(1e-4)); layer++) {
+    for (var layer = 0u; layer < RT_MAX_LAYERS && any(throughput > vec3f(1e-4)); layer++) {
         let hit = rt_closest_hit(ray);
         if hit.distance < 0 {
             // The roughness whose lobe is as wide as the ray.
@@ -60,8 +70,8 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
         let to_eye = -ray.direction;
         let normal = rt_facing(surface.normal, to_eye);
         let albedo = rt_specular_albedo(rt_f0(surface), surface.roughness, dot(normal, to_eye));
-        let passing = rt_passing(surface);
-        if bounce < options.bounces && surface.roughness < options.roughness_cutoff && all(passing <= vec3f()) {
+        let transparency = rt_transparency(surface);
+        if bounce < options.bounces && surface.roughness < options.roughness_cutoff && all(transparency <= vec3f()) {
             let lobe = rt_sample_ggx(normal, to_eye, surface.roughness, vec2f(rt_random(), rt_random()));
             throughput *= rt_fresnel(rt_f0(surface), dot(to_eye, rt_unit(to_eye + lobe.direction))) * lobe.weight;
             rt_is_noisy |= surface.roughness > 0.01;
@@ -72,7 +82,7 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
             let sky = rt_hooked_miss(rt_ray(surface.position, reflect(ray.direction, normal)), surface.roughness);
             path.radiance += throughput * surface.alpha * albedo * sky;
             // What the surface reflects does not pass through it as well.
-            throughput *= passing - (passing - (1 - surface.alpha)) * albedo;
+            throughput *= transparency - (transparency - (1 - surface.alpha)) * albedo;
         }
     }
     path.is_noisy = rt_is_noisy;

@@ -1,7 +1,14 @@
 // The tracer for devices with ray-tracing pipelines. It only reports hits; the ray generation
 // shader does everything else.
 
-@group(RT_GROUP) @binding(9) var rt_tlas: acceleration_structure;
+enable wgpu_ray_tracing_pipeline;
+enable primitive_index;
+
+#import generated/group
+#import trace/driver_flags
+#import trace/ray
+
+@group(RT_GROUP) @binding(5) var rt_tlas: acceleration_structure;
 
 // An any-hit shader in wgpu cannot reject a hit.
 const RT_TRAVERSAL_TESTS_ALPHA = false;
@@ -15,7 +22,7 @@ fn rt_traverse(ray: RtRay, mask: u32, flags: u32) -> RtHit {
     rt_payload = RT_MISS;
     let description = RayDesc(flags | RAY_FLAG_FORCE_OPAQUE, mask, ray.near, ray.far, ray.origin, ray.direction);
     traceRay(rt_tlas, description, &rt_payload);
-    return rt_wound(rt_payload);
+    return rt_apply_winding(rt_payload);
 }
 
 @closest_hit @incoming_payload(rt_incoming)

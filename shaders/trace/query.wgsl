@@ -1,6 +1,13 @@
 // The tracer for devices with ray queries.
 
-@group(RT_GROUP) @binding(9) var rt_tlas: acceleration_structure;
+enable wgpu_ray_query;
+
+#import generated/group
+#import trace/driver_flags
+#import trace/ray
+#import trace/rays
+
+@group(RT_GROUP) @binding(5) var rt_tlas: acceleration_structure;
 
 const RT_TRAVERSAL_TESTS_ALPHA = true;
 
@@ -14,7 +21,7 @@ fn rt_traverse(ray: RtRay, mask: u32, flags: u32) -> RtHit {
     var query: ray_query;
     rayQueryInitialize(&query, rt_tlas, RayDesc(select(flags, RAY_FLAG_FORCE_NO_OPAQUE, culls), mask, ray.near, ray.far, ray.origin, ray.direction));
     while rayQueryProceed(&query) {
-        let hit = rt_wound(rt_hit_from(rayQueryGetCandidateIntersection(&query)));
+        let hit = rt_apply_winding(rt_hit_from(rayQueryGetCandidateIntersection(&query)));
         if (!culls || hit.is_front != 0) && rt_is_solid(hit) {
             rayQueryConfirmIntersection(&query);
         }
@@ -23,5 +30,5 @@ fn rt_traverse(ray: RtRay, mask: u32, flags: u32) -> RtHit {
     if found.kind == RAY_QUERY_INTERSECTION_NONE {
         return RT_MISS;
     }
-    return rt_wound(rt_hit_from(found));
+    return rt_apply_winding(rt_hit_from(found));
 }

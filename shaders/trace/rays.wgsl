@@ -1,17 +1,21 @@
-// Closest and any hits, over either tracer's `rt_traverse`.
+// Closest and any hits, over the tracer's `rt_traverse(ray, mask, flags)`. The flags are 0,
+// `RT_FIRST_HIT` or `RT_CULL_BACKS`.
+
+#import chosen/tracer
+#import generated/hooks
+#import generated/scene
+#import scene/entry
+#import scene/material
+#import scene/surface
+#import trace/ray
 
 // A ray stops after passing this many holes, back faces or translucent layers.
-const RT_MOST_LAYERS = 64u;
-// Hits closer together than this share of their distance count as one place.
-const RT_SAME_PLACE = 2e-6;
-const RT_CULL_BACKS = select(RAY_FLAG_CULL_BACK_FACING, RAY_FLAG_CULL_FRONT_FACING, RT_FLIP_WINDING != 0);
-
-fn rt_wound(hit: RtHit) -> RtHit {
-    return RtHit(hit.distance, hit.row, hit.triangle, hit.is_front ^ RT_FLIP_WINDING, hit.barycentrics);
-}
+const RT_MAX_LAYERS = 64u;
+// Hits closer together than this share of their distance are coincident.
+const RT_COINCIDENT = 2e-6;
 
 fn rt_beyond(hit: RtHit) -> f32 {
-    return hit.distance * (1 + RT_SAME_PLACE) + 1e-30;
+    return hit.distance * (1 + RT_COINCIDENT) + 1e-30;
 }
 
 fn rt_is_solid(hit: RtHit) -> bool {
@@ -25,11 +29,11 @@ fn rt_is_hole(hit: RtHit) -> bool {
 // The nearest surface that a reflection shows: no hole, and no back of a single-sided material.
 //
 // wgpu cannot exempt an instance from face culling, so backs are passed by tracing again. Meshes
-// often hold a front face in the very place of a back one, so that place is searched with culling.
+// often hold a front face coincident with a back one, so that distance is searched with culling.
 fn rt_closest_hit(ray: RtRay) -> RtHit {
     var rest = ray;
     var flags = 0u;
-    for (var layer = 0u; layer < 2 * RT_MOST_LAYERS; layer++) {
+    for (var layer = 0u; layer < 2 * RT_MAX_LAYERS; layer++) {
         let hit = rt_traverse(rest, RT_REFLECTION_RAY, flags);
         if hit.distance < 0 && flags == 0 {
             break;
@@ -39,7 +43,7 @@ fn rt_closest_hit(ray: RtRay) -> RtHit {
             return hit;
         }
         if flags == 0 && !is_seen {
-            rest.near = max(rest.near, hit.distance * (1 - RT_SAME_PLACE));
+            rest.near = max(rest.near, hit.distance * (1 - RT_COINCIDENT));
             rest.far = min(rt_beyond(hit), ray.far);
             flags = RT_CULL_BACKS;
         } else {
@@ -56,8 +60,8 @@ fn rt_transmittance(ray: RtRay) -> vec3f {
     var rest = ray;
     var share = vec3f(1);
     // Any solid hit settles it. Only if the first is not one are the layers taken in order.
-    var flags = RAY_FLAG_TERMINATE_ON_FIRST_HIT;
-    for (var layer = 0u; layer < RT_MOST_LAYERS; layer++) {
+    var flags = RT_FIRST_HIT;
+    for (var layer = 0u; layer < RT_MAX_LAYERS; layer++) {
         let hit = rt_traverse(rest, RT_SHADOW_RAY, flags);
         if hit.distance < 0 {
             return share;
@@ -68,7 +72,7 @@ fn rt_transmittance(ray: RtRay) -> vec3f {
         }
         if flags == 0 {
             if !is_hole {
-                share *= rt_passing_at(hit);
+                share *= rt_transparency_at(hit);
             }
             rest.near = min(rt_beyond(hit), ray.far);
         }
@@ -77,16 +81,16 @@ fn rt_transmittance(ray: RtRay) -> vec3f {
     return vec3f();
 }
 
-// `rt_passing`, without the rest of the surface.
-fn rt_passing_at(hit: RtHit) -> vec3f {
-    let material = &rt_materials[rt_entries[hit.row].material_index];
+// `rt_transparency`, without the rest of the surface.
+fn rt_transparency_at(hit: RtHit) -> vec3f {
+    let material = rt_material(rt_entries[hit.row].material_index);
     let color = rt_base_color(hit.row, rt_hit_vertex(hit), vec2f());
     var surface: RtSurface;
     surface.base_color = color.rgb;
     surface.alpha = select(1, saturate(color.a), material.is_blended != 0);
     surface.metallic = material.metallic;
     surface.transmission = material.transmission;
-    return rt_passing(surface);
+    return rt_transparency(surface);
 }
 
 // Whether anything that casts a shadow lies along a ray.

@@ -1,5 +1,11 @@
 // Poses every changed mesh, one thread a vertex: morph targets, then linear blend skinning.
 
+#import chosen/geometry
+#import generated/kernel
+#import geometry/vertex
+#import upkeep/jobs
+#import upkeep/kernel
+
 struct RtPoseJob {
     first_thread: u32,
     vertex_count: u32,
@@ -16,64 +22,37 @@ struct RtPoseJob {
     @size(16) first_posed_vertex: u32,
 }
 
-struct RtPoseOrders {
-    job_count: u32,
-    thread_count: u32,
-    // Four for each job, and then the jobs' values.
-    rest: array<vec4u>,
+@group(1) @binding(1) var<storage> rt_skins: array<u32>;
+@group(1) @binding(4) var<storage, read_write> rt_posed_out: array<vec4u>;
+
+// The values after the jobs: each job's active morph targets, and then its joints.
+fn rt_pose_value(job: RtPoseJob, at: u32) -> vec4u {
+    return rt_jobs.words[4 * rt_jobs.job_count + job.first_value + at];
 }
 
-@group(0) @binding(0) var<storage> orders: RtPoseOrders;
-@group(0) @binding(1) var<storage> rt_vertices: array<RtVertexElement>;
-@group(0) @binding(2) var<storage> rt_indices: array<u32>;
-@group(0) @binding(3) var<storage> skins: array<u32>;
-@group(0) @binding(4) var<storage, read_write> posed_vertices: array<RtPackedVertex>;
-@group(0) @binding(5) var<storage, read_write> posed_indices: array<u32>;
-
-fn job_of(thread: u32) -> RtPoseJob {
-    var low = 0u;
-    var high = orders.job_count;
-    while high - low > 1 {
-        let middle = (low + high) / 2;
-        if orders.rest[4 * middle].x <= thread {
-            low = middle;
-        } else {
-            high = middle;
-        }
-    }
-    let a = orders.rest[4 * low];
-    let b = orders.rest[4 * low + 1];
-    let c = orders.rest[4 * low + 2];
-    return RtPoseJob(a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w, c.x, c.y, c.z, c.w, orders.rest[4 * low + 3].x);
+fn rt_displacement(word: u32) -> vec3f {
+    return bitcast<vec3f>(vec3u(rt_skins[word], rt_skins[word + 1], rt_skins[word + 2]));
 }
 
-fn value(job: RtPoseJob, at: u32) -> vec4u {
-    return orders.rest[4 * orders.job_count + job.first_value + at];
-}
-
-fn displacement(word: u32) -> vec3f {
-    return bitcast<vec3f>(vec3u(skins[word], skins[word + 1], skins[word + 2]));
-}
-
-fn morph(job: RtPoseJob, index: u32, vertex: ptr<function, RtVertex>) {
+fn rt_morph(job: RtPoseJob, index: u32, vertex: ptr<function, RtVertex>) {
     for (var at = 0u; at < job.active_morphs; at++) {
-        let morph = value(job, at);
+        let morph = rt_pose_value(job, at);
         let weight = bitcast<f32>(morph.y);
         let word = job.skin_word + job.vertex_count * (job.influences + 9 * morph.x) + 9 * index;
-        vertex.position += weight * displacement(word);
-        vertex.normal += weight * displacement(word + 3);
-        vertex.tangent += vec4f(weight * displacement(word + 6), 0);
+        vertex.position += weight * rt_displacement(word);
+        vertex.normal += weight * rt_displacement(word + 3);
+        vertex.tangent += vec4f(weight * rt_displacement(word + 6), 0);
     }
 }
 
-fn skin(job: RtPoseJob, index: u32, vertex: ptr<function, RtVertex>) {
+fn rt_skin(job: RtPoseJob, index: u32, vertex: ptr<function, RtVertex>) {
     var blend = mat3x4f();
     var total = 0.0;
     for (var at = 0u; at < job.influences; at++) {
-        let influence = skins[job.skin_word + index * job.influences + at];
+        let influence = rt_skins[job.skin_word + index * job.influences + at];
         let weight = f32(influence >> 16);
         let joint = job.active_morphs + 3 * (influence & 0xffff);
-        let rows = array(value(job, joint), value(job, joint + 1), value(job, joint + 2));
+        let rows = array(rt_pose_value(job, joint), rt_pose_value(job, joint + 1), rt_pose_value(job, joint + 2));
         blend += weight * mat3x4f(bitcast<vec4f>(rows[0]), bitcast<vec4f>(rows[1]), bitcast<vec4f>(rows[2]));
         total += weight;
     }
@@ -85,20 +64,31 @@ fn skin(job: RtPoseJob, index: u32, vertex: ptr<function, RtVertex>) {
     }
 }
 
+// The source may be the host's, so an index is held within its slice.
+fn rt_posed_index(job: RtPoseJob, at: u32) -> u32 {
+    let local = rt_shared_index(job.source_index + min(at, job.index_count - 1)) + job.source_base_vertex - job.source_vertex;
+    return job.first_posed_vertex + min(local, job.vertex_count - 1);
+}
+
 @compute @workgroup_size(KERNEL_WIDTH)
 fn rt_pose(@builtin(global_invocation_id) id: vec3u) {
-    if rt_thread(id) >= orders.thread_count {
+    if rt_thread(id) >= rt_jobs.thread_count {
         return;
     }
-    let job = job_of(rt_thread(id));
+    let w = rt_job_of(rt_thread(id));
+    let job = RtPoseJob(w[0].x, w[0].y, w[0].z, w[0].w, w[1].x, w[1].y, w[1].z, w[1].w, w[2].x, w[2].y, w[2].z, w[2].w, w[3].x);
     let index = rt_thread(id) - job.first_thread;
     var vertex = rt_shared_vertex(job.source_vertex + index);
-    morph(job, index, &vertex);
-    skin(job, index, &vertex);
-    posed_vertices[job.target_vertex + index] = rt_pack_vertex(vertex);
+    rt_morph(job, index, &vertex);
+    rt_skin(job, index, &vertex);
+    let packed = rt_pack_vertex(vertex);
+    let first = 3 * (job.target_vertex + index);
+    rt_posed_out[first] = vec4u(bitcast<vec3u>(packed.position), packed.tangent);
+    rt_posed_out[first + 1] = vec4u(packed.normal, packed.color);
+    rt_posed_out[first + 2] = bitcast<vec4u>(vec4f(packed.uv, packed.second_uv));
 
-    for (var at = index; at < job.index_count; at += job.vertex_count) {
-        let local = rt_shared_index(job.source_index + at) + job.source_base_vertex - job.source_vertex;
-        posed_indices[job.target_index + at] = job.first_posed_vertex + min(local, job.vertex_count - 1);
+    for (var at = 4 * index; at < job.index_count; at += 4 * job.vertex_count) {
+        let four = vec4u(rt_posed_index(job, at), rt_posed_index(job, at + 1), rt_posed_index(job, at + 2), rt_posed_index(job, at + 3));
+        rt_posed_out[(job.target_index + at) / 4] = four;
     }
 }

@@ -1,5 +1,9 @@
-// Puts changed rows in their places in the entry table and the native builder's instances, and
-// remembers where each row was.
+// Puts changed rows in their places in the entry table and the native back end's instances, and
+// records how each has moved.
+
+#import generated/kernel
+#import math
+#import upkeep/kernel
 
 struct RtScatterHeader {
     origin_shift: vec3f,
@@ -8,40 +12,54 @@ struct RtScatterHeader {
     writes_instances: u32,
 }
 
-// Vectors and matrices would pad these two.
-struct RtSlideOrder {
-    translation: array<f32, 3>,
-    row: u32,
-    place: u32,
+// Rust's `RtGeomEntry`, which is only copied here.
+struct RtPackedEntry {
+    model: mat3x4f,
+    fields: array<u32, 10>,
+    pose_offset: u32,
+    previous_pose_offset: u32,
 }
 
-struct RtMoveOrder {
-    model: array<vec2f, 6>,
-    row: u32,
-    place: u32,
+// The same memory as WGSL's `RtGeomEntry`.
+struct RtRow {
+    entry: RtPackedEntry,
+    motion: array<vec2u, 3>,
+    motion_frame: u32,
+    tlas_index: u32,
 }
 
-struct RtRowOrder {
-    entry: RtGeomEntry,
+struct RtSlide {
+    translation: vec3f,
+    row: u32,
+}
+
+// A matrix would pad it.
+struct RtRetransform {
+    model: array<f32, 12>,
+    row: u32,
+}
+
+struct RtRowWrite {
+    entry: RtPackedEntry,
     instance_tail: vec4u,
     row: u32,
-    place: u32,
-    has_past: u32,
+    tlas_index: u32,
+    was_traced: u32,
 }
 
-struct RtSlideOrders {
+struct RtSlides {
     header: RtScatterHeader,
-    orders: array<RtSlideOrder>,
+    records: array<RtSlide>,
 }
 
-struct RtMoveOrders {
+struct RtRetransforms {
     header: RtScatterHeader,
-    orders: array<RtMoveOrder>,
+    records: array<RtRetransform>,
 }
 
-struct RtRowOrders {
+struct RtRowWrites {
     header: RtScatterHeader,
-    orders: array<RtRowOrder>,
+    records: array<RtRowWrite>,
 }
 
 // As Vulkan and DXR lay it out.
@@ -50,67 +68,69 @@ struct RtInstance {
     tail: vec4u,
 }
 
-@group(0) @binding(0) var<storage> slides: RtSlideOrders;
-@group(0) @binding(0) var<storage> moves: RtMoveOrders;
-@group(0) @binding(0) var<storage> rows: RtRowOrders;
-@group(0) @binding(1) var<storage, read_write> entries: array<RtGeomEntry>;
-@group(0) @binding(2) var<storage, read_write> motions: array<RtMotion>;
-@group(0) @binding(3) var<storage, read_write> instances: array<RtInstance>;
+@group(1) @binding(0) var<storage> rt_slides: RtSlides;
+@group(1) @binding(0) var<storage> rt_retransforms: RtRetransforms;
+@group(1) @binding(0) var<storage> rt_writes: RtRowWrites;
+@group(1) @binding(1) var<storage, read_write> rt_rows: array<RtRow>;
+@group(1) @binding(2) var<storage, read_write> rt_instances: array<RtInstance>;
 
-// A row may be moved and then rewritten in one frame; the first of the two knows its past.
-fn remember(row: u32, header: RtScatterHeader) {
-    if motions[row].frame != header.frame {
-        var previous = entries[row].model;
+// Call it before the row takes `model`. A row that is moved and then written in one frame gets the
+// same model twice, and the second call changes nothing.
+fn rt_record_motion(row: u32, model: mat3x4f, header: RtScatterHeader) {
+    if rt_rows[row].motion_frame != header.frame {
+        var previous = rt_rows[row].entry.model;
         previous[0].w -= header.origin_shift.x;
         previous[1].w -= header.origin_shift.y;
         previous[2].w -= header.origin_shift.z;
-        motions[row] = RtMotion(previous, header.frame);
+        let change = previous - model;
+        rt_rows[row].motion = array(rt_pack_halves(change[0]), rt_pack_halves(change[1]), rt_pack_halves(change[2]));
+        rt_rows[row].motion_frame = header.frame;
     }
 }
 
-fn move_row(row: u32, place: u32, model: mat3x4f, header: RtScatterHeader) {
-    remember(row, header);
-    entries[row].model = model;
-    entries[row].previous_pose_offset = entries[row].pose_offset;
+fn rt_move_row(row: u32, model: mat3x4f, header: RtScatterHeader) {
+    rt_record_motion(row, model, header);
+    rt_rows[row].entry.model = model;
+    rt_rows[row].entry.previous_pose_offset = rt_rows[row].entry.pose_offset;
     if header.writes_instances != 0 {
-        instances[place].transform = model;
+        rt_instances[rt_rows[row].tlas_index].transform = model;
     }
 }
 
 @compute @workgroup_size(KERNEL_WIDTH)
 fn rt_scatter_slides(@builtin(global_invocation_id) id: vec3u) {
-    if rt_thread(id) < slides.header.count {
-        let order = slides.orders[rt_thread(id)];
-        let m = entries[order.row].model;
-        let t = order.translation;
-        let model = mat3x4f(vec4f(m[0].xyz, t[0]), vec4f(m[1].xyz, t[1]), vec4f(m[2].xyz, t[2]));
-        move_row(order.row, order.place, model, slides.header);
+    if rt_thread(id) < rt_slides.header.count {
+        let slide = rt_slides.records[rt_thread(id)];
+        let m = rt_rows[slide.row].entry.model;
+        let t = slide.translation;
+        rt_move_row(slide.row, mat3x4f(vec4f(m[0].xyz, t.x), vec4f(m[1].xyz, t.y), vec4f(m[2].xyz, t.z)), rt_slides.header);
     }
 }
 
 @compute @workgroup_size(KERNEL_WIDTH)
-fn rt_scatter_moves(@builtin(global_invocation_id) id: vec3u) {
-    if rt_thread(id) < moves.header.count {
-        let order = moves.orders[rt_thread(id)];
-        let m = order.model;
-        let model = mat3x4f(vec4f(m[0], m[1]), vec4f(m[2], m[3]), vec4f(m[4], m[5]));
-        move_row(order.row, order.place, model, moves.header);
+fn rt_scatter_retransforms(@builtin(global_invocation_id) id: vec3u) {
+    if rt_thread(id) < rt_retransforms.header.count {
+        let record = rt_retransforms.records[rt_thread(id)];
+        let m = record.model;
+        let model = mat3x4f(m[0], m[1], m[2], m[3], m[4], m[5], m[6], m[7], m[8], m[9], m[10], m[11]);
+        rt_move_row(record.row, model, rt_retransforms.header);
     }
 }
 
 @compute @workgroup_size(KERNEL_WIDTH)
 fn rt_scatter_rows(@builtin(global_invocation_id) id: vec3u) {
-    if rt_thread(id) >= rows.header.count {
+    if rt_thread(id) >= rt_writes.header.count {
         return;
     }
-    let order = rows.orders[rt_thread(id)];
-    if order.has_past != 0 {
-        remember(order.row, rows.header);
+    let record = rt_writes.records[rt_thread(id)];
+    if record.was_traced != 0 {
+        rt_record_motion(record.row, record.entry.model, rt_writes.header);
     } else {
-        motions[order.row].frame = 0;
+        rt_rows[record.row].motion_frame = 0;
     }
-    entries[order.row] = order.entry;
-    if rows.header.writes_instances != 0 {
-        instances[order.place] = RtInstance(order.entry.model, order.instance_tail);
+    rt_rows[record.row].entry = record.entry;
+    rt_rows[record.row].tlas_index = record.tlas_index;
+    if rt_writes.header.writes_instances != 0 {
+        rt_instances[record.tlas_index] = RtInstance(record.entry.model, record.instance_tail);
     }
 }

@@ -1,19 +1,21 @@
-//! The command buffers that a frame hands to the host, and what became of them.
+//! The command buffers that a frame hands to the host.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use wgpu::CommandBuffer;
+use wgpu::{CommandBuffer, SubmissionIndex};
+
+use super::native;
+use crate::gpu::Gpu;
 
 /// The commands that bring a scene up to date. They must run before anything traces it.
 ///
-/// Submit or drop them before the next [`Scene::prepare`](crate::Scene::prepare). Dropping loses
-/// nothing, since that call then submits the work itself; but drop the frame's traces with them.
+/// Submit them before the next [`Scene::prepare`](crate::Scene::prepare). Dropping them, or the
+/// scene, submits them too.
 #[derive(Debug)]
-#[must_use = "the scene cannot be traced until these are submitted"]
+#[must_use = "submit these with the frame's own command buffers, to save a submission"]
 pub struct Builds {
     queue: wgpu::Queue,
-    submissions: Submissions,
-    receipt: Option<Receipt>,
+    pending: Option<Arc<Pending>>,
 }
 
 /// The command buffers of [`Builds`], for hosts that make their own call to `Queue::submit`.
@@ -21,9 +23,9 @@ pub struct Builds {
 pub enum Submissions {
     /// These go ahead of the frame's own buffers, in the same submission or an earlier one.
     One(Vec<CommandBuffer>),
-    /// Metal does not order a BLAS build before a TLAS build within one submission.
+    /// Metal does not order a BLAS build before a TLAS build, even across submissions.
     Two {
-        /// A submission of its own.
+        /// A submission of its own, which must have finished before the rest begins.
         first: CommandBuffer,
         /// As in [`Submissions::One`].
         then: Vec<CommandBuffer>,
@@ -31,87 +33,79 @@ pub enum Submissions {
 }
 
 impl Builds {
-    pub(super) fn new(queue: &wgpu::Queue, submissions: Submissions, receipt: Receipt) -> Self {
-        Self { queue: queue.clone(), submissions, receipt: Some(receipt) }
+    pub(super) fn new(queue: &wgpu::Queue, pending: Option<Arc<Pending>>) -> Self {
+        Self { queue: queue.clone(), pending }
     }
 
-    pub(crate) fn none(queue: &wgpu::Queue) -> Self {
-        Self { queue: queue.clone(), submissions: Submissions::One(Vec::new()), receipt: None }
-    }
-
-    pub(super) fn receipt(&self) -> Receipt {
-        self.receipt.clone().unwrap_or_default()
+    pub(super) fn none(queue: &wgpu::Queue) -> Self {
+        Self::new(queue, None)
     }
 
     /// Whether there is nothing to submit, as on a quiet frame.
     pub fn is_empty(&self) -> bool {
-        self.receipt.is_none()
+        self.pending.is_none()
     }
 
     /// Submits these and then the frame's own buffers. Returns `None` if there was nothing at all.
-    pub fn submit(
-        self,
-        frame: impl IntoIterator<Item = CommandBuffer>,
-    ) -> Option<wgpu::SubmissionIndex> {
-        let queue = self.queue.clone();
-        let ours = match self.take() {
-            Submissions::One(buffers) => buffers,
-            Submissions::Two { first, then } => {
-                queue.submit([first]);
-                then
-            }
-        };
-        let mut all = ours.into_iter().chain(frame).peekable();
-        all.peek()?;
-        queue.submit(all)
+    pub fn submit(self, frame: impl IntoIterator<Item = CommandBuffer>) -> Option<SubmissionIndex> {
+        // The host's iterator runs first, so that it cannot reach the scene half-way through.
+        let frame: Vec<_> = frame.into_iter().collect();
+        match &self.pending {
+            Some(pending) => pending.submit(frame),
+            None if frame.is_empty() => None,
+            None => self.queue.submit(frame),
+        }
     }
 
     pub(super) fn take(self) -> Submissions {
-        if let Some(receipt) = &self.receipt {
-            receipt.set(Fate::Taken);
-        }
-        self.submissions
+        let taken = self.pending.as_ref().and_then(|pending| pending.lock().take());
+        taken.unwrap_or(Submissions::One(Vec::new()))
     }
 }
 
-/// What became of an encoder's commands.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Fate {
-    #[default]
-    Held,
-    Taken,
-    Dropped,
+impl Drop for Builds {
+    fn drop(&mut self) {
+        // A failed submission panics by default, and a second panic would abort. The next
+        // `prepare` then submits the work.
+        if let Some(pending) = self.pending.as_ref().filter(|_| !std::thread::panicking()) {
+            pending.submit([]);
+        }
+    }
 }
 
-/// Tells the [`Fate`] of an encoder's commands.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Receipt(Arc<Mutex<Fate>>);
+/// Command buffers that whoever comes first submits: the host, or the scene as it is dropped.
+#[derive(Debug)]
+pub(super) struct Pending {
+    gpu: Gpu,
+    submissions: Mutex<Option<Submissions>>,
+}
 
-impl Receipt {
-    /// Watches `encoder`, and keeps `held` until its commands have run or been dropped.
-    pub fn watch(encoder: &wgpu::CommandEncoder, held: impl Send + 'static) -> Self {
-        /// wgpu drops a callback uncalled when its command buffer is dropped.
-        struct Guard(Receipt, Fate);
-        impl Drop for Guard {
-            fn drop(&mut self) {
-                self.0.set(self.1);
+impl Pending {
+    pub fn new(gpu: &Gpu, submissions: Submissions) -> Arc<Self> {
+        Arc::new(Self { gpu: gpu.clone(), submissions: Mutex::new(Some(submissions)) })
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Option<Submissions>> {
+        self.submissions.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.lock().is_some()
+    }
+
+    pub fn submit(
+        &self,
+        frame: impl IntoIterator<Item = CommandBuffer>,
+    ) -> Option<SubmissionIndex> {
+        // Locked throughout, so that no other thread takes them for submitted too early.
+        let mut submissions = self.lock();
+        let mut frame = frame.into_iter().peekable();
+        match submissions.take() {
+            Some(Submissions::One(ours)) => self.gpu.queue.submit(ours.into_iter().chain(frame)),
+            Some(Submissions::Two { first, then }) => {
+                native::submit_in_order(&self.gpu, first, then.into_iter().chain(frame))
             }
+            None => frame.peek().is_some().then(|| self.gpu.queue.submit(frame))?,
         }
-        let receipt = Self::default();
-        let guard = Guard(receipt.clone(), Fate::Dropped);
-        encoder.on_submitted_work_done(move || {
-            let mut guard = guard;
-            guard.1 = Fate::Taken;
-            drop((guard, held));
-        });
-        receipt
-    }
-
-    pub fn fate(&self) -> Fate {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn set(&self, fate: Fate) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = fate;
     }
 }

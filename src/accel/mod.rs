@@ -1,112 +1,89 @@
-//! Carries out a plan: builds, refits, compacts and retires acceleration structures.
+//! Carries out frame plans, through one of the back ends behind [`Backend`].
 //!
-//! A frame's work is collected as data in a [`Recording`], and encoded at the end.
+//! A frame's work is first recorded as data and then encoded, so that it can be encoded again if
+//! the host drops its command buffers.
 
-mod blas;
+mod backend;
+mod blases;
 mod builds;
-mod compaction;
+pub(crate) mod entry_table;
+pub(crate) mod gather;
 mod native;
-mod recording;
-mod retirement;
+mod portable;
 mod tlas;
 
-use std::ops::RangeInclusive;
+use std::sync::{
+    Arc, Weak,
+    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+};
 
-pub(crate) use blas::{BlasJob, BlasKind, Blases, GeometryInput};
+use backend::{Backend, Frame, Recording};
+pub(crate) use backend::{GeometryBuffers, MeshBuffers, SceneData};
+use builds::Pending;
 pub use builds::{Builds, Submissions};
-pub(crate) use builds::{Fate, Receipt};
-pub use compaction::Compaction;
-use compaction::Compactor;
-pub(crate) use native::Sizes;
-pub(crate) use recording::Recording;
-use retirement::{Retired, Retirement};
-pub(crate) use tlas::{Instance, Tlas};
+use entry_table::EntryTable;
 
 use crate::{
     Builder, Error, Result,
-    gpu::{Gpu, Transfers},
-    plan::drift::TlasWork,
+    gpu::{Gpu, Named, SubmissionStatus, Transfers, on_outcome},
+    plan::{
+        frame::FramePlan,
+        inputs::{Capabilities, SizeQueries},
+    },
 };
 
-/// Bytes of acceleration-structure memory, by kind, as the driver sizes them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct AccelMemory {
-    /// Every BLAS, with copies that compaction has under way.
-    pub blas: u64,
-    /// The TLAS and its instance buffers.
-    pub tlas: u64,
-    /// Scratch that is kept, and scratch of builds that the GPU has not finished.
-    pub scratch: u64,
-    /// Retired structures that frames in flight may still use.
-    pub awaiting_release: u64,
-}
-
-impl AccelMemory {
-    /// What the memory cap limits.
-    pub fn total(&self) -> u64 {
-        self.blas + self.tlas + self.scratch + self.awaiting_release
-    }
+/// The last frame that had any work, until the next one begins.
+#[derive(Debug)]
+struct Unsettled {
+    recording: Recording,
+    pending: Weak<Pending>,
+    was_dropped: Arc<AtomicBool>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Accel {
     gpu: Gpu,
-    pub blases: Blases,
-    pub tlas: Tlas,
-    pub retirement: Retirement,
-    pub compactor: Compactor,
-    /// The native builder's scratch. `None` until it is first needed, and for the portable builder.
-    scratch: Option<wgpu::Buffer>,
-    is_native: bool,
-    /// The last frame with any work, until it is known not to have been dropped.
-    unsettled: Option<(Recording, Receipt)>,
+    backend: Box<dyn Backend>,
+    pub entries: EntryTable,
+    unsettled: Option<Unsettled>,
+    finished_frame: Arc<AtomicU64>,
+    /// False once a frame has failed part of the way through.
+    is_intact: bool,
 }
 
 impl Accel {
-    pub fn new(gpu: &Gpu, builder: Builder, compaction: Compaction) -> Result<Self> {
-        let is_native = builder == Builder::Native;
+    /// With `checks_input`, the shared buffers are the host's, and may hold anything.
+    pub fn new(gpu: &Gpu, builder: Builder, checks_input: bool) -> Result<Self> {
+        let backend: Box<dyn Backend> = match builder {
+            Builder::Native => Box::new(native::Native::new(gpu, checks_input)?),
+            _ => Box::new(portable::Portable::new(gpu, checks_input)?),
+        };
         Ok(Self {
             gpu: gpu.clone(),
-            blases: Blases::new(gpu, is_native),
-            tlas: Tlas::new(gpu, is_native)?,
-            retirement: Retirement::default(),
-            compactor: Compactor::new(compaction),
-            scratch: None,
-            is_native,
+            backend,
+            entries: EntryTable::new(gpu)?,
             unsettled: None,
+            finished_frame: Arc::default(),
+            is_intact: true,
         })
     }
 
-    pub fn memory(&self) -> AccelMemory {
-        let (retired, scratch) = self.retirement.bytes();
-        AccelMemory {
-            blas: self.blases.bytes() + self.compactor.bytes(),
-            tlas: self.tlas.bytes(),
-            scratch: scratch + self.kept_scratch(),
-            awaiting_release: retired,
-        }
+    pub fn capabilities(&self) -> Capabilities {
+        self.backend.capabilities()
     }
 
-    pub fn kept_scratch(&self) -> u64 {
-        self.scratch.as_ref().map_or(0, wgpu::Buffer::size)
+    pub fn sizes(&self) -> &dyn SizeQueries {
+        &*self.backend
     }
 
-    /// Opens a frame. If the host dropped the last one, submits its work after all, so that
-    /// nothing else need know of it.
-    pub fn settle(&mut self) -> Result<()> {
-        if self.unsettled.as_ref().is_some_and(|(_, receipt)| receipt.fate() == Fate::Held) {
-            return Err(Error::BuildsHeld);
-        }
-        if let Some((recording, receipt)) = self.unsettled.take()
-            && receipt.fate() == Fate::Dropped
-        {
-            let gpu = self.gpu.clone();
-            gpu.checked(|| {
-                self.encode(&recording, gpu.encoder("rt upkeep, replayed"))?.submit([]);
-                Ok(())
-            })?;
-        }
-        Ok(())
+    /// What rays traverse. `None` until a plan has been carried out.
+    pub fn binding(&self) -> Option<Named<'_>> {
+        self.backend.binding()
+    }
+
+    /// The last frame whose work the GPU is known to have finished.
+    pub fn finished_frame(&self) -> u64 {
+        self.finished_frame.load(Relaxed)
     }
 
     /// Lets wgpu notice what the GPU has finished, for hosts that neither submit nor poll.
@@ -115,57 +92,95 @@ impl Accel {
         status.map(drop).map_err(|error| Error::Gpu(error.to_string()))
     }
 
-    /// Closes a frame. With `keeps_refit_scratch`, later frames reuse what its refits need.
+    /// Makes sure that the last frame's work has been submitted, which every plan takes for granted.
+    pub fn settle(&mut self) -> Result<()> {
+        let Some(last) = &self.unsettled else { return Ok(()) };
+        if last.pending.upgrade().is_some_and(|pending| pending.is_held()) {
+            return Err(Error::BuildsHeld);
+        }
+        if let Some(last) = self.unsettled.take_if(|last| last.was_dropped.load(Relaxed)) {
+            self.is_intact = false;
+            let builds = self.encode(last.recording, self.gpu.encoder("rt upkeep, replayed"))?;
+            self.gpu.checked(|| Ok(builds.submit([])))?;
+            self.is_intact = true;
+        }
+        self.unsettled = None;
+        Ok(())
+    }
+
+    /// Carries out `plan`, after whatever `transfers` holds. Call it within [`Gpu::checked`].
+    pub fn record(
+        &mut self,
+        plan: &FramePlan,
+        scene: &dyn SceneData,
+        transfers: &mut Transfers,
+    ) -> Result<()> {
+        self.is_intact = false;
+        self.backend.record(Frame { plan, scene, entries: &mut self.entries, transfers })
+    }
+
+    /// Encodes all of `transfers`, and what has been recorded if its plan `has_work`.
     pub fn finish(
         &mut self,
-        mut recording: Recording,
+        frame: u64,
+        has_work: bool,
         transfers: &mut Transfers,
-        keeps_refit_scratch: bool,
     ) -> Result<Builds> {
-        let [mut passing, refits] = [&recording.builds, &recording.refits]
-            .map(|jobs| jobs.iter().map(|job| job.scratch).sum::<u64>());
-        let tlas = self.tlas.scratch_bytes();
-        if recording.tlas != TlasWork::None && self.is_native {
-            let needed = refits.max(tlas);
-            self.keep_scratch(if keeps_refit_scratch {
-                needed..=64 * needed
-            } else {
-                tlas..=tlas
-            })?;
-            recording.scratch = self.scratch.clone();
-            if needed > self.kept_scratch() {
-                recording.scratch = Some(native::create_scratch(&self.gpu, needed)?);
-                passing += needed;
-            }
-        } else if recording.tlas != TlasWork::None {
-            passing = passing.max(tlas);
+        if !has_work && transfers.is_empty() {
+            self.is_intact = true;
+            return Ok(Builds::none(&self.gpu.queue));
         }
-        self.retirement.add_scratch(passing);
-
         let encoder = self.gpu.encoder("rt upkeep");
-        recording.transfers = transfers.take(&encoder);
-        recording.lease = Some(self.retirement.end_epoch(recording.frame));
-        let builds = self.encode(&recording, encoder)?;
-        self.unsettled = Some((recording, builds.receipt()));
+        let recording = Recording {
+            frame,
+            transfers: transfers.take(&encoder),
+            ..self.backend.take_recording()
+        };
+        let builds = self.encode(recording, encoder)?;
+        self.is_intact = true;
         Ok(builds)
     }
 
-    fn keep_scratch(&mut self, sizes: RangeInclusive<u64>) -> Result<()> {
-        if !sizes.contains(&self.kept_scratch()) {
-            let scratch = native::create_scratch(&self.gpu, *sizes.start())?;
-            if let Some(old) = self.scratch.replace(scratch) {
-                self.retirement.retire(old.size(), Retired::Buffer(old));
-            }
-        }
-        Ok(())
+    fn encode(&mut self, recording: Recording, encoder: wgpu::CommandEncoder) -> Result<Builds> {
+        let was_dropped = Arc::<AtomicBool>::default();
+        let (frame, held) = (recording.frame, recording.held.clone());
+        let last = self.unsettled.insert(Unsettled {
+            recording,
+            pending: Weak::new(),
+            was_dropped: was_dropped.clone(),
+        });
+        let finished_frame = self.finished_frame.clone();
+        let submissions = self.gpu.checked(|| {
+            let encoders = self.backend.encode(&mut last.recording, encoder)?;
+            on_outcome(&encoders.last, move |status| {
+                drop(held);
+                match status {
+                    SubmissionStatus::Finished => _ = finished_frame.fetch_max(frame, Relaxed),
+                    SubmissionStatus::Dropped => was_dropped.store(true, Relaxed),
+                }
+            });
+            Ok(encoders.finish())
+        })?;
+        let pending = Pending::new(&self.gpu, submissions);
+        last.pending = Arc::downgrade(&pending);
+        Ok(Builds::new(&self.gpu.queue, Some(pending)))
     }
 }
 
 impl Drop for Accel {
-    /// wgpu does not know what a trace in flight needs, so everything waits for the queue.
+    /// Bind groups can outlive the scene, so what they reach is brought up to date and kept.
     fn drop(&mut self) {
-        self.blases.retire_all(&mut self.retirement);
-        let lease = self.retirement.end_epoch(0);
-        self.gpu.queue.on_submitted_work_done(move || drop(lease));
+        let closed = self.gpu.clone().checked(|| {
+            if let Some(pending) = self.unsettled.as_ref().and_then(|last| last.pending.upgrade()) {
+                pending.submit([]);
+            }
+            let is_intact = self.is_intact && self.settle().is_ok();
+            self.backend.close(is_intact, self.unsettled.as_ref().map(|last| &last.recording))
+        });
+        if let Err(error) = closed {
+            log::debug!("a scene could not be closed: {error}");
+        }
+        let held = self.unsettled.take().map(|last| last.recording.held);
+        self.gpu.queue.on_submitted_work_done(move || drop(held));
     }
 }

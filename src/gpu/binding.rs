@@ -1,99 +1,149 @@
-//! Bind groups and their layouts from short lists.
+//! Bind groups whose layout is read from a shader, and which are filled by the shader's own names.
 
 use std::num::NonZeroU32;
 
-use wgpu::{BindingType, BufferBindingType, TextureSampleType};
+use naga::{AddressSpace, ImageClass, ScalarKind, StorageAccess, StorageFormat, TypeInner};
+use wgpu::{
+    BindingResource, BindingType, BufferBindingType, ShaderStages, TextureFormat,
+    TextureSampleType, TextureViewDimension::D2,
+};
 
-use super::Gpu;
+use super::{Gpu, Shader};
 
-/// The type of one binding.
+/// A resource, and the name of the WGSL variable that it is for.
+pub(crate) type Named<'a> = (&'static str, BindingResource<'a>);
+
+pub(crate) const STORAGE: BindingType = buffer(BufferBindingType::Storage { read_only: true });
+pub(crate) const FILTERED: BindingType =
+    texture(TextureSampleType::Float { filterable: true }, false);
+pub(crate) const INTEGERS: BindingType = texture(TextureSampleType::Uint, false);
+pub(crate) const SAMPLER: BindingType = BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
+pub(crate) const TLAS: BindingType = BindingType::AccelerationStructure { vertex_return: false };
+
+const fn buffer(ty: BufferBindingType) -> BindingType {
+    BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None }
+}
+
+const fn texture(sample_type: TextureSampleType, multisampled: bool) -> BindingType {
+    BindingType::Texture { sample_type, view_dimension: D2, multisampled }
+}
+
+/// A bind group layout that knows the name of each binding.
+#[derive(Clone, Debug)]
+pub(crate) struct Layout {
+    pub raw: wgpu::BindGroupLayout,
+    label: &'static str,
+    names: Vec<(u32, String)>,
+}
+
+/// One binding of a [`Layout`].
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Slot {
-    Uniform,
-    Read,
-    ReadWrite,
-    /// A float or depth texture, for `textureLoad`.
-    Loaded {
-        multisampled: bool,
-    },
-    Filtered,
-    FilteredArray(u32),
-    Integers,
-    Written(wgpu::TextureFormat),
-    Sampler,
-    Tlas,
+pub(crate) struct Slot<'a> {
+    pub name: &'a str,
+    pub binding: u32,
+    pub ty: BindingType,
+    /// The length of a binding array.
+    pub count: Option<NonZeroU32>,
 }
 
-impl Slot {
-    fn binding_type(self) -> BindingType {
-        let buffer =
-            |ty| BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
-        let view_dimension = wgpu::TextureViewDimension::D2;
-        let texture = |sample_type, multisampled| BindingType::Texture {
-            sample_type,
-            view_dimension,
-            multisampled,
+impl Layout {
+    pub fn new(gpu: &Gpu, label: &'static str, visibility: ShaderStages, slots: &[Slot]) -> Self {
+        let entry = |&Slot { binding, ty, count, .. }| wgpu::BindGroupLayoutEntry {
+            binding,
+            visibility,
+            ty,
+            count,
         };
-        match self {
-            Self::Uniform => buffer(BufferBindingType::Uniform),
-            Self::Read => buffer(BufferBindingType::Storage { read_only: true }),
-            Self::ReadWrite => buffer(BufferBindingType::Storage { read_only: false }),
-            Self::Loaded { multisampled } => {
-                texture(TextureSampleType::Float { filterable: false }, multisampled)
-            }
-            Self::Filtered | Self::FilteredArray(_) => {
-                texture(TextureSampleType::Float { filterable: true }, false)
-            }
-            Self::Integers => texture(TextureSampleType::Uint, false),
-            Self::Written(format) => {
-                let access = wgpu::StorageTextureAccess::WriteOnly;
-                BindingType::StorageTexture { access, format, view_dimension }
-            }
-            Self::Sampler => BindingType::Sampler(wgpu::SamplerBindingType::Filtering),
-            Self::Tlas => BindingType::AccelerationStructure { vertex_return: false },
-        }
-    }
-}
-
-impl Gpu {
-    pub fn layout(
-        &self,
-        label: &str,
-        visibility: wgpu::ShaderStages,
-        slots: impl IntoIterator<Item = (u32, Slot)>,
-    ) -> wgpu::BindGroupLayout {
-        let entry = |(binding, slot): (u32, Slot)| {
-            let count =
-                if let Slot::FilteredArray(count) = slot { NonZeroU32::new(count) } else { None };
-            wgpu::BindGroupLayoutEntry { binding, visibility, ty: slot.binding_type(), count }
-        };
-        let entries: Vec<_> = slots.into_iter().map(entry).collect();
+        let entries: Vec<_> = slots.iter().map(entry).collect();
         let descriptor = wgpu::BindGroupLayoutDescriptor { label: Some(label), entries: &entries };
-        self.device.create_bind_group_layout(&descriptor)
+        let names = slots.iter().map(|slot| (slot.binding, slot.name.to_owned())).collect();
+        Self { raw: gpu.device.create_bind_group_layout(&descriptor), label, names }
     }
 
-    pub fn group<'a>(
+    /// Binds those of `resources` that the layout names.
+    ///
+    /// # Panics
+    /// If one is missing, which is a mistake in one of our passes.
+    pub fn bind<'a, 'b: 'a>(
         &self,
-        label: &str,
-        layout: &wgpu::BindGroupLayout,
-        resources: impl IntoIterator<Item = (u32, wgpu::BindingResource<'a>)>,
+        gpu: &Gpu,
+        resources: impl IntoIterator<Item = &'a Named<'b>, IntoIter: Clone>,
     ) -> wgpu::BindGroup {
-        let entry = |(binding, resource)| wgpu::BindGroupEntry { binding, resource };
-        let entries: Vec<_> = resources.into_iter().map(entry).collect();
+        let (label, resources) = (self.label, resources.into_iter());
+        let entry = |(binding, name): &(u32, String)| {
+            let found = resources.clone().find(|(given, _)| given == name);
+            let (_, resource) = found.unwrap_or_else(|| panic!("{label} was given no {name}"));
+            wgpu::BindGroupEntry { binding: *binding, resource: resource.clone() }
+        };
+        let entries: Vec<_> = self.names.iter().map(entry).collect();
         let descriptor =
-            wgpu::BindGroupDescriptor { label: Some(label), layout, entries: &entries };
-        self.device.create_bind_group(&descriptor)
+            wgpu::BindGroupDescriptor { label: Some(label), layout: &self.raw, entries: &entries };
+        gpu.device.create_bind_group(&descriptor)
     }
+}
 
-    pub fn linear_sampler(&self, label: &str, address_mode: wgpu::AddressMode) -> wgpu::Sampler {
-        self.device.create_sampler(&wgpu::SamplerDescriptor {
-            label: Some(label),
-            address_mode_u: address_mode,
-            address_mode_v: address_mode,
-            mag_filter: wgpu::FilterMode::Linear,
-            min_filter: wgpu::FilterMode::Linear,
-            mipmap_filter: wgpu::MipmapFilterMode::Linear,
-            ..Default::default()
-        })
+impl Shader {
+    /// The bindings of `group` that an entry point uses. The host's own are left out, as are types
+    /// that our shaders never declare, so that wgpu refuses them by name.
+    pub fn slots(&self, entry_point: &str, group: u32) -> Vec<Slot<'_>> {
+        let index = self.module.entry_points.iter().position(|entry| entry.name == entry_point);
+        let uses = self.info.get_entry_point(index.expect("we name our own entry points"));
+        let slot =
+            |(handle, variable): (naga::Handle<naga::GlobalVariable>, &'_ naga::GlobalVariable)| {
+                let binding =
+                    variable.binding.filter(|at| at.group == group && !uses[handle].is_empty())?;
+                let name = self.module.global_variables[handle]
+                    .name
+                    .as_deref()
+                    .filter(|name| name.starts_with("rt_"))?;
+                let filterable = uses.sampling_set.iter().any(|pair| pair.image == handle);
+                let ty = binding_type(
+                    variable.space,
+                    &self.module.types[variable.ty].inner,
+                    filterable,
+                )?;
+                Some(Slot { name, binding: binding.binding, ty, count: None })
+            };
+        self.module.global_variables.iter().filter_map(slot).collect()
+    }
+}
+
+fn binding_type(space: AddressSpace, ty: &TypeInner, filterable: bool) -> Option<BindingType> {
+    Some(match (space, ty) {
+        (AddressSpace::Uniform, _) => buffer(BufferBindingType::Uniform),
+        (AddressSpace::Storage { access }, _) => {
+            buffer(BufferBindingType::Storage { read_only: !access.contains(StorageAccess::STORE) })
+        }
+        (_, TypeInner::Sampler { .. }) => SAMPLER,
+        (_, &TypeInner::Image { class: ImageClass::Sampled { kind, multi }, .. }) => match kind {
+            ScalarKind::Float => texture(TextureSampleType::Float { filterable }, multi),
+            _ => texture(TextureSampleType::Uint, multi),
+        },
+        (_, &TypeInner::Image { class: ImageClass::Storage { format, .. }, .. }) => {
+            let format = match format {
+                StorageFormat::R32Uint => TextureFormat::R32Uint,
+                StorageFormat::Rgba16Uint => TextureFormat::Rgba16Uint,
+                StorageFormat::Rgba16Float => TextureFormat::Rgba16Float,
+                _ => return None,
+            };
+            let access = wgpu::StorageTextureAccess::WriteOnly;
+            BindingType::StorageTexture { access, format, view_dimension: D2 }
+        }
+        _ => return None,
+    })
+}
+
+/// A range of a buffer that owns its handle.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct BufferRange {
+    pub buffer: wgpu::Buffer,
+    pub offset: u64,
+    pub size: Option<wgpu::BufferSize>,
+}
+
+impl BufferRange {
+    pub fn resource(&self) -> BindingResource<'_> {
+        let Self { buffer, offset, size } = self;
+        BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: *offset, size: *size })
     }
 }

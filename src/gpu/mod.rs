@@ -1,7 +1,13 @@
 //! The few wgpu conveniences that the scene, the builders and the passes share.
 
-mod binding;
+pub(crate) mod binding;
+mod command;
+pub(crate) mod kernel;
+pub(crate) mod library;
+pub(crate) mod mips;
+mod pipeline;
 mod shader;
+mod submission;
 mod table;
 mod transfers;
 
@@ -10,10 +16,13 @@ use std::{
     task::{Context, Poll, Waker},
 };
 
-pub(crate) use binding::Slot;
-pub(crate) use shader::{Wgsl, shader};
+pub(crate) use binding::{BufferRange, Layout, Named, Slot};
+pub(crate) use command::{Command, Grid};
+pub(crate) use pipeline::{OWN_GROUP, Pipeline, SharedGroups};
+pub(crate) use shader::{Linker, Shader, Source};
+pub(crate) use submission::{SubmissionStatus, on_outcome};
 pub(crate) use table::{Pool, Table};
-pub(crate) use transfers::{Binding, Kernel, STAGING_CHUNK_BYTES, Transfer, Transfers};
+pub(crate) use transfers::{STAGING_CHUNK_BYTES, Transfers};
 
 use crate::{Error, Lack, Result};
 
@@ -71,6 +80,15 @@ impl Gpu {
         result
     }
 
+    /// A lost device reports no errors, and hands out resources that do nothing. Mapping one tells.
+    pub fn check_not_lost(&self) -> Result<()> {
+        let usage = wgpu::BufferUsages::MAP_WRITE;
+        let descriptor =
+            wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: true };
+        let mapped = self.device.create_buffer(&descriptor).get_mapped_range_mut(..).map(drop);
+        mapped.map_err(|error| Error::Gpu(format!("the device is lost or out of memory: {error}")))
+    }
+
     pub fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
         let descriptor =
             wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation: false };
@@ -106,37 +124,40 @@ impl Gpu {
         texture.create_view(&Default::default())
     }
 
-    pub fn pipeline_layout(
-        &self,
-        label: &str,
-        groups: &[Option<&wgpu::BindGroupLayout>],
-    ) -> wgpu::PipelineLayout {
-        self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+    pub fn linear_sampler(&self, label: &str, address_mode: wgpu::AddressMode) -> wgpu::Sampler {
+        self.device.create_sampler(&wgpu::SamplerDescriptor {
             label: Some(label),
-            bind_group_layouts: groups,
-            immediate_size: 0,
+            address_mode_u: address_mode,
+            address_mode_v: address_mode,
+            mag_filter: wgpu::FilterMode::Linear,
+            min_filter: wgpu::FilterMode::Linear,
+            mipmap_filter: wgpu::MipmapFilterMode::Linear,
+            ..Default::default()
         })
     }
 
-    pub fn compute_pipeline(
-        &self,
-        module: &wgpu::ShaderModule,
-        entry_point: &str,
-        groups: &[Option<&wgpu::BindGroupLayout>],
-        constants: &[(&str, f64)],
-    ) -> wgpu::ComputePipeline {
-        self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: Some(entry_point),
-            layout: Some(&self.pipeline_layout(entry_point, groups)),
-            module,
-            entry_point: Some(entry_point),
-            compilation_options: wgpu::PipelineCompilationOptions {
-                constants,
-                ..Default::default()
-            },
-            cache: None,
-        })
+    /// A uniform buffer that holds `value` for good.
+    pub fn uniform_buffer(&self, label: &str, value: &impl Uniform) -> wgpu::Buffer {
+        let contents = uniform_bytes(value);
+        let buffer = self.buffer(
+            label,
+            contents.len() as u64,
+            wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST,
+        );
+        self.queue.write_buffer(&buffer, 0, &contents);
+        buffer
     }
+}
+
+/// A struct that encase lays out as WGSL does.
+pub(crate) trait Uniform: encase::ShaderType + encase::internal::WriteInto {}
+
+impl<T: encase::ShaderType + encase::internal::WriteInto> Uniform for T {}
+
+pub(crate) fn uniform_bytes(value: &impl Uniform) -> Vec<u8> {
+    let mut bytes = encase::StorageBuffer::new(Vec::new());
+    bytes.write(value).expect("a vector grows to fit");
+    bytes.into_inner()
 }
 
 /// A 2D texture with one level, which can be sampled as well as `usage`.

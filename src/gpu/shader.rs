@@ -1,97 +1,130 @@
-//! Assembling WGSL, and reporting a host's mistakes against the host's own lines.
+//! Linking WGSL modules, and reporting a host's mistakes against the host's own lines.
+//!
+//! A line `#import NAME` names a file in `shaders/`, or a module that a [`Linker`] was given:
+//! `generated/*` is written in Rust, `chosen/*` is one of several files, and `host` is the host's.
 
-use std::{error::Error as _, fmt::Write};
+use std::{borrow::Cow, collections::BTreeMap, error::Error as _};
 
-use super::Gpu;
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+
+use super::{Gpu, library::FILES};
 use crate::{Error, Result};
 
-/// The text of a file in `shaders/`.
-macro_rules! shader {
-    ($path:literal) => {
-        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/", $path, ".wgsl"))
-    };
-}
-pub(crate) use shader;
+const HOST: &str = "host";
 
-/// A module in the making. The host's text goes last, so that a stray brace cannot implicate ours.
+/// The modules that depend on Rust's constants or on the host's choices.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Wgsl {
-    directives: String,
-    ours: String,
-    host: String,
+pub(crate) struct Linker {
+    modules: BTreeMap<&'static str, String>,
 }
 
-impl Gpu {
-    pub fn shader_module(&self, label: &str, module: naga::Module) -> wgpu::ShaderModule {
-        let source = wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module));
-        self.device
-            .create_shader_module(wgpu::ShaderModuleDescriptor { label: Some(label), source })
-    }
-}
-
-impl Wgsl {
-    pub fn enable(&mut self, extension: &str) -> &mut Self {
-        self.directives += &format!("enable {extension};\n");
+impl Linker {
+    pub fn define(mut self, name: &'static str, source: impl Into<String>) -> Self {
+        self.modules.insert(name, source.into());
         self
     }
 
-    pub fn add(&mut self, source: &str) -> &mut Self {
-        self.ours += source;
-        self.ours.push('\n');
-        self
+    /// Makes `name` stand for `file`.
+    pub fn choose(self, name: &'static str, file: &str) -> Self {
+        self.define(name, format!("#import {file}"))
     }
 
-    /// Declares `u32` constants, so that their values are written once, in Rust.
-    pub fn constants(&mut self, constants: &[(&str, u32)]) -> &mut Self {
-        for (name, value) in constants {
-            let _ = writeln!(self.ours, "const {name} = {value}u;");
+    /// Defines a module of `u32` constants, so that their values are written once, in Rust.
+    pub fn constants(self, name: &'static str, constants: &[(&str, u32)]) -> Self {
+        let lines = constants.iter().map(|(name, value)| format!("const {name} = {value}u;\n"));
+        self.define(name, lines.collect::<String>())
+    }
+
+    pub fn host(self, source: &str) -> Self {
+        self.define(HOST, source.trim_start_matches('\u{feff}'))
+    }
+
+    /// # Panics
+    /// If there is no such module, which is a mistake in one of our shaders.
+    pub fn module(&self, name: &str) -> &str {
+        let file = || FILES.iter().find(|(file, _)| *file == name).map(|(_, source)| *source);
+        let found = self.modules.get(name).map(String::as_str).or_else(file);
+        found.unwrap_or_else(|| panic!("there is no shader module {name}"))
+    }
+
+    /// Joins `root` and all that it imports. The host's text goes last, so that a stray brace in
+    /// it is not reported in ours.
+    pub fn link(&self, root: &str) -> Source {
+        let (mut directives, mut body, mut host) = (String::new(), String::new(), "");
+        let (mut names, mut next) = (vec![root], 0);
+        while let Some(&name) = names.get(next) {
+            next += 1;
+            if name == HOST {
+                host = self.module(HOST);
+                continue;
+            }
+            for line in self.module(name).lines() {
+                if let Some(import) = line.strip_prefix("#import ") {
+                    names.extend((!names.contains(&import)).then_some(import));
+                } else {
+                    let part =
+                        if line.starts_with("enable ") { &mut directives } else { &mut body };
+                    part.extend([line, "\n"]);
+                }
+            }
         }
-        self
+        let host_start = directives.len() + body.len();
+        Source { text: directives + &body + host, host_start }
     }
+}
 
-    pub fn host(&mut self, source: &str) -> &mut Self {
-        self.host = source.trim_start_matches('\u{feff}').into();
-        self
-    }
+/// A whole shader's text.
+#[derive(Clone, Debug)]
+pub(crate) struct Source {
+    pub text: String,
+    host_start: usize,
+}
 
-    pub fn text(&self) -> String {
-        [self.directives.as_str(), &self.ours, &self.host].concat()
-    }
+/// A shader on the device, and what naga knows of it.
+#[derive(Debug)]
+pub(crate) struct Shader {
+    pub raw: wgpu::ShaderModule,
+    pub(super) module: naga::Module,
+    pub(super) info: ModuleInfo,
+}
 
+impl Source {
     /// Parses and validates with every capability; wgpu then checks against the device's.
-    pub fn parse(&self) -> Result<naga::Module> {
-        use naga::valid::{Capabilities, ValidationFlags, Validator};
-        let text = self.text();
-        let module = naga::front::wgsl::parse_str(&text).map_err(|error| {
+    pub fn parse(&self) -> Result<(naga::Module, ModuleInfo)> {
+        let module = naga::front::wgsl::parse_str(&self.text).map_err(|error| {
             let labels = error.labels().map(|(_, label)| label).filter(|label| !label.is_empty());
             let message: Vec<_> = [error.message()].into_iter().chain(labels).collect();
-            self.blame(&text, &message.join(": "), error.labels().map(|(span, _)| span))
+            self.error(&message.join(": "), error.labels().map(|(span, _)| span))
         })?;
         let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
-        validator.validate(&module).map_err(|error| {
+        let info = validator.validate(&module).map_err(|error| {
             let causes = std::iter::successors(error.source(), |&cause| cause.source());
             let message = causes.fold(error.to_string(), |all, cause| format!("{all}: {cause}"));
             // The last span is the narrowest.
             let spans: Vec<_> = error.spans().map(|(span, _)| *span).collect();
-            self.blame(&text, &message, spans.into_iter().rev())
+            self.error(&message, spans.into_iter().rev())
         })?;
-        Ok(module)
+        Ok((module, info))
     }
 
-    pub fn compile(&self, gpu: &Gpu, label: &str) -> Result<wgpu::ShaderModule> {
-        Ok(gpu.shader_module(label, self.parse()?))
+    pub fn compile(&self, gpu: &Gpu, label: &str) -> Result<Shader> {
+        let (module, info) = self.parse()?;
+        let source = wgpu::ShaderSource::Naga(Cow::Owned(module.clone()));
+        let descriptor = wgpu::ShaderModuleDescriptor { label: Some(label), source };
+        Ok(Shader { raw: gpu.device.create_shader_module(descriptor), module, info })
     }
 
-    fn blame(&self, text: &str, message: &str, spans: impl Iterator<Item = naga::Span>) -> Error {
-        let host_start = text.len() - self.host.len();
+    /// Quotes the first of `spans` that lies in the host's text, or else the first of all.
+    fn error(&self, message: &str, spans: impl Iterator<Item = naga::Span>) -> Error {
+        let Self { text, host_start } = self;
         let starts: Vec<usize> = spans.filter_map(|span| Some(span.to_range()?.start)).collect();
         let line_at = |start: usize| {
             let begin = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
             text[begin..].lines().next().unwrap_or_default().trim()
         };
-        match (starts.iter().find(|&&start| start >= host_start), starts.first()) {
+        match (starts.iter().find(|&start| start >= host_start), starts.first()) {
             (Some(&start), _) => {
-                let line = text[host_start..start].matches('\n').count() as u32 + 1;
+                let line = text[*host_start..start].matches('\n').count() as u32 + 1;
                 let report = format!("line {line}: {message}\n    {}", line_at(start));
                 Error::Shader { line: Some(line), report }
             }

@@ -19,7 +19,7 @@ pub(crate) struct Table {
     pub buffer: Buffer,
     /// Plural: names the elements in labels and errors.
     what: &'static str,
-    stride: u64,
+    pub stride: u64,
     /// The most elements it can ever hold.
     pub limit: u32,
 }
@@ -39,13 +39,16 @@ impl Table {
         if let Some(next) = next_capacity(capacity, count, LEAST_BYTES / self.stride) {
             let (gpu, size) = (&transfers.gpu, next.min(self.limit.into()) * self.stride);
             let label = format!("rt {}", self.what);
-            let resized = gpu.checked(|| Ok(gpu.buffer(&label, size, self.buffer.usage())))?;
+            let resized = gpu.checked(|| {
+                gpu.check_not_lost().map(|()| gpu.buffer(&label, size, self.buffer.usage()))
+            })?;
             transfers.copy(&self.buffer, &resized, capacity.min(count) * self.stride);
             self.buffer = resized;
         }
         Ok(())
     }
 
+    /// Uploads `values` to element `first` and those after it.
     pub fn write(&self, transfers: &mut Transfers, first: u32, values: &[impl Pod]) -> Result<()> {
         transfers.write(
             &self.buffer,

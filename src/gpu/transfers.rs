@@ -3,109 +3,39 @@
 //! `Queue::write_buffer` would run ahead of the copy that grows its buffer, and allocates a
 //! staging buffer for each call.
 
-use wgpu::{Buffer, BufferUsages, util::StagingBelt};
+use wgpu::{BindGroup, BindGroupLayout, Buffer, BufferUsages, util::StagingBelt};
 
-use super::{Gpu, Slot, Wgsl};
+use super::{Command, Gpu, Pipeline, SharedGroups, kernel};
 use crate::{Error, Result};
 
 pub(crate) const STAGING_CHUNK_BYTES: u64 = 1 << 20;
 /// Staging memory is given back after this many frames far below its peak.
 const CALM_FRAMES: u32 = 60;
-/// Threads in a kernel's workgroup, and workgroups in a row of its dispatch.
-const KERNEL_WIDTH: u32 = 128;
 
+/// A kernel's bind group, kept for as long as every frame uses it.
 #[derive(Debug)]
-pub(crate) enum Transfer {
-    Copy { from: Buffer, from_offset: u64, to: Buffer, to_offset: u64, size: u64 },
-    Dispatch { pipeline: wgpu::ComputePipeline, group: wgpu::BindGroup, workgroups: u32 },
-}
-
-impl Transfer {
-    pub fn encode(&self, encoder: &mut wgpu::CommandEncoder) {
-        match self {
-            Self::Copy { from, from_offset, to, to_offset, size } => {
-                encoder.copy_buffer_to_buffer(from, *from_offset, to, *to_offset, *size);
-            }
-            Self::Dispatch { pipeline, group, workgroups } => {
-                let mut pass = encoder.begin_compute_pass(&Default::default());
-                pass.set_pipeline(pipeline);
-                pass.set_bind_group(0, group, &[]);
-                let rows = workgroups.div_ceil(KERNEL_WIDTH);
-                pass.dispatch_workgroups(KERNEL_WIDTH.min(*workgroups), rows, 1);
-            }
-        }
-    }
-}
-
-/// A compute shader with one thread for each item, which reads its orders from binding 0.
-#[derive(Clone, Debug)]
-pub(crate) struct Kernel {
-    pipeline: wgpu::ComputePipeline,
-    layout: wgpu::BindGroupLayout,
-    /// Its last bind group, which serves again if the buffers are the same.
-    bound: Option<(Vec<Binding>, wgpu::BindGroup)>,
-}
-
-/// A range of a buffer.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Binding {
-    pub buffer: Buffer,
-    pub offset: u64,
-    pub size: Option<wgpu::BufferSize>,
-}
-
-impl Binding {
-    pub fn whole(buffer: &Buffer) -> Self {
-        Self { buffer: buffer.clone(), offset: 0, size: None }
-    }
-
-    pub fn resource(&self) -> wgpu::BindingResource<'_> {
-        wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-            buffer: &self.buffer,
-            offset: self.offset,
-            size: self.size,
-        })
-    }
-}
-
-impl Kernel {
-    /// The start of every kernel's source.
-    pub fn source() -> Wgsl {
-        let mut wgsl = Wgsl::default();
-        wgsl.constants(&[("KERNEL_WIDTH", KERNEL_WIDTH)]).add(super::shader!("upkeep/kernel"));
-        wgsl
-    }
-
-    /// Lets go of the buffers that it last ran on, which may have been replaced.
-    pub fn unbind(&mut self) {
-        self.bound = None;
-    }
-
-    /// `slots` are the bindings from 1 on.
-    pub fn new(gpu: &Gpu, entry_point: &str, source: &Wgsl, slots: &[Slot]) -> Result<Self> {
-        gpu.checked(|| {
-            let slots = (0..).zip([Slot::Read].into_iter().chain(slots.iter().copied()));
-            let layout = gpu.layout(entry_point, wgpu::ShaderStages::COMPUTE, slots);
-            let module = source.compile(gpu, entry_point)?;
-            Ok(Self {
-                pipeline: gpu.compute_pipeline(&module, entry_point, &[Some(&layout)], &[]),
-                layout,
-                bound: None,
-            })
-        })
-    }
+struct CachedGroup {
+    layout: BindGroupLayout,
+    buffers: Vec<Buffer>,
+    group: BindGroup,
+    is_used: bool,
 }
 
 #[derive(Debug)]
 pub(crate) struct Transfers {
     pub gpu: Gpu,
-    pending: Vec<Transfer>,
+    pending: Vec<Command>,
     belt: StagingBelt,
-    /// Where each dispatch finds its orders.
-    orders: Buffer,
+    /// Each dispatch in turn finds its parameters here.
+    parameters: Buffer,
+    groups: Vec<CachedGroup>,
     staged_bytes: u64,
     peak_bytes: u64,
     calm_frames: u32,
+}
+
+fn parameter_buffer(gpu: &Gpu, size: u64) -> Buffer {
+    gpu.buffer("rt kernel parameters", size, BufferUsages::STORAGE | BufferUsages::COPY_DST)
 }
 
 impl Transfers {
@@ -114,27 +44,27 @@ impl Transfers {
             gpu: gpu.clone(),
             pending: Vec::new(),
             belt: StagingBelt::new(gpu.device.clone(), STAGING_CHUNK_BYTES),
-            orders: Self::orders(gpu, 1 << 16),
+            parameters: parameter_buffer(gpu, 1 << 16),
+            groups: Vec::new(),
             staged_bytes: 0,
             peak_bytes: 0,
             calm_frames: 0,
         }
     }
 
-    fn orders(gpu: &Gpu, size: u64) -> Buffer {
-        gpu.buffer("rt kernel orders", size, BufferUsages::STORAGE | BufferUsages::COPY_DST)
-    }
-
     pub fn is_empty(&self) -> bool {
         self.pending.is_empty()
     }
 
-    /// Uploads `parts`, end to end.
+    pub fn push(&mut self, command: Command) {
+        self.pending.push(command);
+    }
+
+    /// Uploads `parts`, end to end. Call it within [`Gpu::checked`].
     pub fn write(&mut self, to: &Buffer, to_offset: u64, parts: &[&[u8]]) -> Result<()> {
         let size: u64 = parts.iter().map(|part| part.len() as u64).sum();
         let Some(nonzero) = wgpu::BufferSize::new(size) else { return Ok(()) };
-        let staging =
-            self.gpu.checked(|| Ok(self.belt.allocate(nonzero, wgpu::BufferSize::MIN)))?;
+        let staging = self.belt.allocate(nonzero, wgpu::BufferSize::MIN);
         let mut mapped = (staging.get_mapped_range_mut())
             .map_err(|error| Error::Gpu(format!("the device is lost or out of memory: {error}")))?;
         let mut at = 0;
@@ -143,7 +73,7 @@ impl Transfers {
             at += part.len();
         }
         let (from, from_offset) = (staging.buffer().clone(), staging.offset());
-        self.pending.push(Transfer::Copy { from, from_offset, to: to.clone(), to_offset, size });
+        self.pending.push(Command::Copy { from, from_offset, to: to.clone(), to_offset, size });
         self.staged_bytes += size;
         Ok(())
     }
@@ -152,49 +82,62 @@ impl Transfers {
     pub fn copy(&mut self, from: &Buffer, to: &Buffer, size: u64) {
         if size > 0 {
             let (from, to) = (from.clone(), to.clone());
-            self.pending.push(Transfer::Copy { from, from_offset: 0, to, to_offset: 0, size });
+            self.pending.push(Command::Copy { from, from_offset: 0, to, to_offset: 0, size });
         }
     }
 
-    /// Runs `kernel` on at least `threads` threads, with `orders` end to end at its binding 0.
+    /// Runs a kernel on at least `threads` threads. It finds `parameters`, end to end, in the
+    /// variable that they name. Call it within [`Gpu::checked`].
     pub fn dispatch(
         &mut self,
-        kernel: &mut Kernel,
-        orders: &[&[u8]],
-        buffers: &[Binding],
+        pipeline: &Pipeline,
+        (name, parameters): (&'static str, &[&[u8]]),
+        buffers: &[(&'static str, &Buffer)],
         threads: u32,
     ) -> Result<()> {
-        let size: u64 = orders.iter().map(|part| part.len() as u64).sum();
-        if size > self.orders.size() {
-            let size = size.next_power_of_two().min(self.gpu.max_buffer_bytes);
-            self.orders = self.gpu.checked(|| Ok(Self::orders(&self.gpu, size)))?;
+        let size: u64 = parameters.iter().map(|part| part.len() as u64).sum();
+        if size > self.parameters.size() {
+            self.parameters = parameter_buffer(
+                &self.gpu,
+                size.next_power_of_two().min(self.gpu.max_buffer_bytes),
+            );
         }
-        let first = Binding::whole(&self.orders);
-        let bindings = || [&first].into_iter().chain(buffers);
-        let group = match &kernel.bound {
-            Some((bound, group)) if bound.iter().eq(bindings()) => group.clone(),
-            _ => {
-                let resources = (0..).zip(bindings().map(Binding::resource));
-                let group = self
-                    .gpu
-                    .checked(|| Ok(self.gpu.group("rt kernel", &kernel.layout, resources)))?;
-                kernel.bound.insert((bindings().cloned().collect(), group)).1.clone()
-            }
+        let own = self.parameters.clone();
+        self.write(&own, 0, parameters)?;
+        let named = || [(name, &own)].into_iter().chain(buffers.iter().copied());
+        let matches = |cached: &CachedGroup| {
+            cached.layout == pipeline.layout.raw
+                && cached.buffers.iter().eq(named().map(|(_, buffer)| buffer))
         };
-        self.write(&first.buffer, 0, orders)?;
-        let (pipeline, workgroups) = (kernel.pipeline.clone(), threads.div_ceil(KERNEL_WIDTH));
-        self.pending.push(Transfer::Dispatch { pipeline, group, workgroups });
+        let at = self.groups.iter().position(matches).unwrap_or_else(|| {
+            let resources: Vec<_> =
+                named().map(|(name, buffer)| (name, buffer.as_entire_binding())).collect();
+            self.groups.push(CachedGroup {
+                layout: pipeline.layout.raw.clone(),
+                buffers: named().map(|(_, buffer)| buffer.clone()).collect(),
+                group: pipeline.layout.bind(&self.gpu, &resources),
+                is_used: true,
+            });
+            self.groups.len() - 1
+        });
+        self.groups[at].is_used = true;
+        self.pending.push(pipeline.run(
+            &self.groups[at].group,
+            &SharedGroups::NONE,
+            kernel::grid(threads),
+        ));
         Ok(())
     }
 
     /// Takes everything pending. Staging memory comes back once `encoder` has been submitted.
-    pub fn take(&mut self, encoder: &wgpu::CommandEncoder) -> Vec<Transfer> {
+    pub fn take(&mut self, encoder: &wgpu::CommandEncoder) -> Vec<Command> {
         self.belt.finish_and_recall_on_submit(encoder);
         std::mem::take(&mut self.pending)
     }
 
-    /// Call at the end of every frame, quiet ones too.
-    pub fn trim(&mut self) {
+    /// Gives back what frames no longer need. Call it on quiet ones too.
+    pub fn end_frame(&mut self) {
+        self.groups.retain_mut(|cached| std::mem::take(&mut cached.is_used));
         let staged = std::mem::take(&mut self.staged_bytes);
         self.peak_bytes = self.peak_bytes.max(staged);
         let calm = self.peak_bytes > 4 * STAGING_CHUNK_BYTES && staged < self.peak_bytes / 4;

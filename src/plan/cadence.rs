@@ -1,14 +1,19 @@
 //! Which deformed meshes catch up with their pose this frame, and how.
 
+use super::index::GeometryIndex;
+
 /// After this many refits a BLAS is due for the rebuild that restores its quality.
 const REFITS_BETWEEN_REBUILDS: u32 = 240;
 /// At most one in this many of a frame's meshes is rebuilt.
 const REBUILD_SHARE: usize = 32;
+/// This share of the mean distance is added to each, so that a mesh at the viewer's feet cannot
+/// starve the others.
+const DISTANCE_FLOOR: f32 = 1.0 / 8.0;
 
 /// A BLAS that lags behind its vertices.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Stale {
-    pub id: u32,
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stale {
+    pub geometry: GeometryIndex,
     pub distance: f32,
     pub frames_waited: u32,
     pub triangles: u32,
@@ -17,7 +22,7 @@ pub(crate) struct Stale {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Refresh {
+pub(super) enum Refresh {
     Refit,
     Rebuild,
 }
@@ -25,13 +30,13 @@ pub(crate) enum Refresh {
 /// Serves the nearest and stalest first, within `triangles` and `scratch` bytes.
 ///
 /// The first is served even if it is larger than `triangles`, so that none waits for ever.
-pub(crate) fn plan_refreshes(
+pub(super) fn plan_refreshes(
     mut stale: Vec<Stale>,
     triangles: u64,
     scratch: &mut u64,
-) -> Vec<(u32, Refresh)> {
-    // With the mean distance added, a mesh at the viewer's feet cannot starve the others.
-    let floor = stale.iter().map(|mesh| mesh.distance).sum::<f32>() / (8 * stale.len()) as f32;
+) -> Vec<(GeometryIndex, Refresh)> {
+    let floor =
+        stale.iter().map(|mesh| mesh.distance).sum::<f32>() * DISTANCE_FLOOR / stale.len() as f32;
     let urgency = |mesh: &Stale| (mesh.frames_waited + 1) as f32 / (mesh.distance + floor + 1e-20);
     stale.sort_by(|a, b| urgency(b).total_cmp(&urgency(a)));
 
@@ -46,7 +51,7 @@ pub(crate) fn plan_refreshes(
         *scratch -= mesh.scratch;
         let rebuild = mesh.refits >= REFITS_BETWEEN_REBUILDS && rebuilds > 0;
         rebuilds -= usize::from(rebuild);
-        plan.push((mesh.id, if rebuild { Refresh::Rebuild } else { Refresh::Refit }));
+        plan.push((mesh.geometry, if rebuild { Refresh::Rebuild } else { Refresh::Refit }));
     }
     plan
 }
@@ -54,9 +59,17 @@ pub(crate) fn plan_refreshes(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::plan::index::Index;
 
     fn crowd(count: u32) -> Vec<Stale> {
-        let mesh = |id| Stale { id, distance: id as f32, triangles: 100, ..Default::default() };
+        let mesh = |id| Stale {
+            geometry: GeometryIndex::new(id),
+            distance: id as f32,
+            frames_waited: 0,
+            triangles: 100,
+            scratch: 0,
+            refits: 0,
+        };
         (0..count).map(mesh).collect()
     }
 
@@ -68,7 +81,7 @@ mod tests {
             assert_eq!(plan.len(), 100);
             assert!(plan.iter().filter(|(_, how)| *how == Refresh::Rebuild).count() <= 4);
             for (id, how) in plan {
-                let refits = &mut meshes[id as usize].refits;
+                let refits = &mut meshes[id.position()].refits;
                 *refits = if how == Refresh::Refit { *refits + 1 } else { 0 };
                 assert!(*refits <= REFITS_BETWEEN_REBUILDS + REBUILD_SHARE as u32);
             }
@@ -83,8 +96,8 @@ mod tests {
             assert_eq!(plan.len(), 2);
             meshes.iter_mut().for_each(|mesh| mesh.frames_waited += 1);
             for (id, _) in plan {
-                meshes[id as usize].frames_waited = 0;
-                served[id as usize] += 1;
+                meshes[id.position()].frames_waited = 0;
+                served[id.position()] += 1;
             }
         }
         assert!(served[0] > 2 * served[9] && served[9] > 5, "{served:?}");

@@ -67,6 +67,20 @@ impl<G, M> InstancedCluster<G, M> {
     }
 }
 
+/// The model matrices of a cluster, however they are stored. Slices, arrays and vectors of
+/// [`Matrix`] implement it.
+pub trait Transforms {
+    /// # Panics
+    /// If there is no such instance.
+    fn model(&self, instance: usize) -> Matrix;
+}
+
+impl<T: AsRef<[Matrix]>> Transforms for T {
+    fn model(&self, instance: usize) -> Matrix {
+        self.as_ref()[instance]
+    }
+}
+
 /// A posed mesh with a BLAS of its own.
 ///
 /// Joints pose the vertices in model space; `model` then takes hits to the world, once.

@@ -6,25 +6,16 @@
 
 use glam::Vec3;
 
-/// One instance four diameters from its place stretches every node above it.
+/// Squared diameters. One instance this far from where it was built stretches every node above it.
 const TELEPORT_SQUARED: f32 = 4.0 * 4.0;
-/// The most for the mean of the squared distances.
+/// Squared diameters, as a mean over all instances. Up to here a trace is within a few percent.
 const MEAN_SQUARED_LIMIT: f64 = 0.1;
 /// Poses move geometry where the host cannot see, so they get a number of refits instead.
 const POSED_REFITS: u32 = 64;
 
-/// What a frame does to the TLAS, in order of cost.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum TlasWork {
-    #[default]
-    None,
-    Refit,
-    Rebuild,
-}
-
 /// How one instance's bounds have changed since a rebuild.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Anchor {
+pub(super) struct Anchor {
     offset: Vec3,
     /// Of the squared radius.
     growth: f32,
@@ -45,12 +36,11 @@ impl Anchor {
 
 /// The motion since the last rebuild.
 #[derive(Debug, Default)]
-pub(crate) struct Drift {
+pub(super) struct Drift {
     rebuilds: u32,
     squared_sum: f64,
     teleports: i32,
     posed_refits: u32,
-    work: TlasWork,
 }
 
 impl Drift {
@@ -78,64 +68,52 @@ impl Drift {
     }
 
     /// Notes a frame in which some BLAS changed shape.
-    pub fn posed(&mut self) {
+    pub fn deformed(&mut self) {
         self.posed_refits += 1;
-        let worn = self.posed_refits > POSED_REFITS;
-        self.require(if worn { TlasWork::Rebuild } else { TlasWork::Refit });
     }
 
-    #[inline]
-    pub fn require(&mut self, work: TlasWork) {
-        self.work = self.work.max(work);
+    /// Whether things have moved too far for a refit.
+    pub fn is_worn(&self, instances: u32) -> bool {
+        self.teleports > 0
+            || self.posed_refits > POSED_REFITS
+            || self.squared_sum > MEAN_SQUARED_LIMIT * f64::from(instances)
     }
 
-    /// Ends a frame. A refit that is required becomes a rebuild if things have moved too far.
-    pub fn decide(&mut self, instances: u32) -> TlasWork {
-        let is_worn =
-            self.teleports > 0 || self.squared_sum > MEAN_SQUARED_LIMIT * f64::from(instances);
-        if is_worn && self.work == TlasWork::Refit {
-            self.work = TlasWork::Rebuild;
-        }
-        let work = std::mem::take(&mut self.work);
-        if work == TlasWork::Rebuild {
-            *self = Self { rebuilds: self.rebuilds.wrapping_add(1), ..Self::default() };
-        }
-        work
+    /// Notes a rebuild.
+    pub fn reset(&mut self) {
+        *self = Self { rebuilds: self.rebuilds.wrapping_add(1), ..Self::default() };
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{TlasWork::*, *};
+    use super::*;
 
-    /// Moves the first `movers` of 100 instances, one unit wide, along `path`.
-    fn play(movers: usize, path: &[f32]) -> Vec<TlasWork> {
+    /// Moves the first `movers` of 100 instances, one unit wide, along `path`. Says which steps rebuild.
+    fn rebuilds(movers: usize, path: &[f32]) -> Vec<bool> {
         let (mut drift, mut anchors) = (Drift::default(), vec![Anchor::default(); movers]);
-        drift.require(Rebuild);
-        drift.decide(100);
+        drift.reset();
         let frame = |step: &[f32]| {
-            anchors.iter_mut().for_each(|anchor| {
+            for anchor in &mut anchors {
                 drift.moved(anchor, || 0.25, Vec3::X * (step[1] - step[0]), 0.0);
-                drift.require(Refit);
-            });
-            drift.decide(100)
+            }
+            drift.is_worn(100).then(|| drift.reset()).is_some()
         };
         path.windows(2).map(frame).collect()
     }
 
     #[test]
-    fn stillness_costs_nothing_and_bobbing_only_refits() {
-        assert_eq!(play(0, &[0.0, 0.0]), [None]);
-        assert!(play(100, &[0.0, 0.3].repeat(500)).iter().all(|&work| work == Refit));
+    fn bobbing_only_refits() {
+        assert!(!rebuilds(100, &[0.0, 0.3].repeat(500)).contains(&true));
     }
 
     #[test]
     fn small_steps_add_up_to_a_rebuild_and_start_afresh() {
-        assert_eq!(play(100, &[0.0, 0.2, 0.4, 0.6, 0.8]), [Refit, Rebuild, Refit, Rebuild]);
+        assert_eq!(rebuilds(100, &[0.0, 0.2, 0.4, 0.6, 0.8]), [false, true, false, true]);
     }
 
     #[test]
     fn one_teleport_rebuilds() {
-        assert_eq!(play(1, &[0.0, 2.0, 50.0, 51.0]), [Refit, Rebuild, Refit]);
+        assert_eq!(rebuilds(1, &[0.0, 2.0, 50.0, 51.0]), [false, true, false]);
     }
 }

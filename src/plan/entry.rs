@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{DrawObject, GeomSig, InstancedCluster, Matrix, Model, SkinnedDrawObject};
+use super::{DrawObject, GeomSig, InstancedCluster, Matrix, Model, SkinnedDrawObject, Transforms};
 
 /// Triangles on the shared vertex and index buffers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -135,10 +135,10 @@ pub fn geom_entry(draw: &DrawObject<GeomSlice, ResolvedMaterial>) -> RtGeomEntry
 /// If the cluster has no such instance.
 #[inline]
 pub fn cluster_geom_entry(
-    cluster: &InstancedCluster<GeomSlice, ResolvedMaterial, impl AsRef<[Matrix]>>,
+    cluster: &InstancedCluster<GeomSlice, ResolvedMaterial, impl Transforms>,
     instance: usize,
 ) -> RtGeomEntry {
-    let model = cluster.transforms.as_ref()[instance];
+    let model = cluster.transforms.model(instance);
     RtGeomEntry::pack(&cluster.mesh, &cluster.material, model, cluster.user)
 }
 

@@ -2,10 +2,14 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// A slot, and the stamp of the one thing that this key names in it. The default names nothing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Key {
-    pub index: u32,
+use super::index::{
+    ClusterIndex, LightIndex, MaterialIndex, MeshIndex, Row, SkinIndex, TextureIndex,
+};
+
+/// A slot, and the stamp of the one thing that this key names in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Key<I> {
+    pub index: I,
     pub stamp: u64,
 }
 
@@ -26,28 +30,28 @@ impl Stamps {
 }
 
 macro_rules! handles {
-    ($($(#[$doc:meta])* $name:ident),+) => {$(
+    ($($(#[$doc:meta])* $name:ident($index:ty)),+) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        pub struct $name(pub(crate) Key);
+        pub struct $name(pub(crate) Key<$index>);
     )+};
 }
 
 handles! {
     /// Names a mesh in one scene.
-    MeshId,
+    MeshId(MeshIndex),
     /// Names a mesh's joint influences and morph targets in one scene.
-    SkinId,
+    SkinId(SkinIndex),
     /// Names a material in one scene.
-    MaterialId,
+    MaterialId(MaterialIndex),
     /// Names a texture in one scene's pool.
-    TextureId,
+    TextureId(TextureIndex),
     /// Names a rigid or skinned object in one scene.
-    ObjectId,
+    ObjectId(Row),
     /// Names an instanced cluster in one scene.
-    ClusterId,
+    ClusterId(ClusterIndex),
     /// Names a light in one scene.
-    LightId
+    LightId(LightIndex)
 }
 
 /// An object or a cluster, for the edits that apply to both.

@@ -81,25 +81,21 @@ impl Model {
         self.0.map(|row| row[3]).into()
     }
 
-    /// The same with another translation.
-    pub(crate) fn at(mut self, translation: Vec3) -> Self {
+    #[inline]
+    pub(crate) fn with_translation(mut self, translation: Vec3) -> Self {
         for (row, value) in self.0.iter_mut().zip(translation.to_array()) {
             row[3] = value;
         }
         self
     }
 
-    /// The step from `before`, if only the translation differs and it stays within range.
+    /// Whether only the translation differs from `before`'s, and stays within range.
     #[inline]
-    pub(crate) fn slide_from(&self, before: &Self) -> Option<Vec3> {
-        let [x, y, z] = [0, 1, 2].map(|at| Vec4::from(self.0[at]) - Vec4::from(before.0[at]));
-        let most = Vec4::from(self.0[0])
-            .abs()
-            .max(Vec4::from(self.0[1]).abs())
-            .max(Vec4::from(self.0[2]).abs());
-        let slides =
-            (x.abs() + y.abs() + z.abs()).with_w(most.w).cmple(Vec4::W * MAX_COORDINATE).all();
-        slides.then(|| Vec3::new(x.w, y.w, z.w))
+    pub(crate) fn is_slide_of(&self, before: &Self) -> bool {
+        let [x, y, z] =
+            [0, 1, 2].map(|at| (Vec4::from(self.0[at]) - Vec4::from(before.0[at])).abs());
+        let [a, b, c] = self.0.map(|row| Vec4::from(row).abs());
+        (x + y + z).with_w(a.max(b).max(c).w).cmple(Vec4::W * MAX_COORDINATE).all()
     }
 
     /// Whether a driver may be given this matrix: it must invert, and lie within range.
@@ -147,12 +143,6 @@ impl Sphere {
             centre: Vec3::new(x.dot(centre), y.dot(centre), z.dot(centre)),
             radius_squared: self.radius_squared * stretch,
         }
-    }
-
-    /// How its centre and its squared radius differ from `before`'s.
-    #[inline]
-    pub fn change_from(&self, before: &Self) -> (Vec3, f32) {
-        (self.centre - before.centre, self.radius_squared - before.radius_squared)
     }
 
     pub fn distance(&self, point: Vec3) -> f32 {

@@ -1,20 +1,32 @@
 //! Decisions as plain data. Nothing here touches a GPU, and the scene calls these very functions.
 
+mod admission;
 pub(crate) mod budget;
-pub(crate) mod cadence;
+mod cadence;
+pub(crate) mod changes;
+pub(crate) mod compaction;
 mod draw;
-pub(crate) mod drift;
-pub(crate) mod entry;
+mod drift;
+mod entry;
+pub(crate) mod frame;
 pub(crate) mod handle;
-pub(crate) mod light_tree;
+pub(crate) mod index;
+pub(crate) mod inputs;
 pub(crate) mod matrix;
+pub(crate) mod memory;
 mod mode;
 mod native_transform;
+mod placement;
+pub(crate) mod planner;
+#[cfg(test)]
+mod planner_tests;
 pub(crate) mod ranges;
-pub(crate) mod slots;
+pub(crate) mod registry;
+mod residency;
+mod slots;
 mod topology;
 
-pub use draw::{DrawObject, InstancedCluster, SkinnedDrawObject, Visibility};
+pub use draw::{DrawObject, InstancedCluster, SkinnedDrawObject, Transforms, Visibility};
 pub use entry::{
     GeomSlice, PosedSlice, ResolvedMaterial, RtGeomEntry, cluster_geom_entry, geom_entry,
     skinned_geom_entry, skinned_index_buffer_bytes,

@@ -70,6 +70,13 @@ pub fn plan_topology_refresh(
     new: &[DrawSlot],
     live_claims: impl Fn(&GeomSig) -> u32,
 ) -> TopologyPlan {
+    // Most edits change a draw's material or visibility, and no signature.
+    if old == new {
+        return TopologyPlan {
+            verdicts: (0..new.len()).map(Verdict::Reuse).collect(),
+            orphans: Vec::new(),
+        };
+    }
     struct Source {
         verdict: Verdict,
         released: u32,

@@ -1,15 +1,20 @@
 //! Tracing lists of the host's own rays, with either tracer: for picking, sound or tests.
 
 use bytemuck::{Pod, Zeroable};
-use wgpu::{BufferSlice, ShaderStages};
+use wgpu::BufferSlice;
 
-use super::launch::{Launcher, Rays};
+use super::launcher::Launcher;
 use crate::{
     Hooks, Result, Scene,
     error::{check_limit, ensure},
-    gpu::{Binding, Slot, Wgsl, shader},
+    gpu::{Command, Pipeline, SharedGroups, Source},
     scene::ShaderOptions,
 };
+
+/// The most rays in a cast: what one launch can hold.
+const MAX_RAYS: u64 = 1 << 26;
+/// A batch is a multiple of this many rays, so that the next one's offsets are aligned.
+const BATCH_ALIGNMENT: u64 = 256;
 
 /// One element of the list that [`RayCaster::cast`] reads.
 #[repr(C)]
@@ -66,39 +71,33 @@ pub enum Cast {
 /// Traces a buffer of [`Ray`]s into a buffer of [`Hit`]s.
 #[derive(Debug)]
 pub struct RayCaster {
+    device: wgpu::Device,
     options: ShaderOptions,
-    layout: wgpu::BindGroupLayout,
-    launcher: Launcher,
+    pipeline: Pipeline,
 }
 
-pub(super) fn source(options: &ShaderOptions, cast: Cast) -> Result<Wgsl> {
-    let mut wgsl = options.tracing_source(0, &Hooks::default())?;
-    wgsl.constants(&[
-        ("RT_CAST", cast as u32),
-        ("RT_CAST_SURFACE", Cast::Surface as u32),
-        ("RT_CAST_SHADOW", Cast::Shadow as u32),
-    ]);
-    Launcher::add_source(wgsl.add(shader!("trace/cast")), options.tracer);
-    Ok(wgsl)
+pub(super) fn source(options: &ShaderOptions, cast: Cast) -> Result<Source> {
+    let linker =
+        Launcher::new(options.tracer).link(options.linker(0, &Hooks::default())?).constants(
+            "generated/cast",
+            &[
+                ("RT_CAST", cast as u32),
+                ("RT_CAST_SURFACE", Cast::Surface as u32),
+                ("RT_CAST_SHADOW", Cast::Shadow as u32),
+            ],
+        );
+    Ok(linker.link("trace/cast"))
 }
 
 impl RayCaster {
     /// Compiles a caster for `scene`, and for any other that was made with the same descriptor.
     pub fn new(scene: &Scene, cast: Cast) -> Result<Self> {
-        let (gpu, options) = (&scene.gpu, scene.shader_options());
+        let (gpu, options) = (scene.gpu(), scene.shader_options());
         gpu.checked(|| {
-            let module = source(&options, cast)?.compile(gpu, "rt ray caster")?;
-            let stages = scene.shader_stages() - ShaderStages::FRAGMENT;
-            let layout =
-                gpu.layout("rt ray caster", stages, (0..).zip([Slot::Read, Slot::ReadWrite]));
-            let launcher = Launcher::new(
-                gpu,
-                options.tracer,
-                &module,
-                &[Some(scene.bind_group_layout()), Some(&layout)],
-                &[],
-            );
-            Ok(Self { options, layout, launcher })
+            let shader = source(&options, cast)?.compile(gpu, "trace/cast")?;
+            let shared = SharedGroups { scene: Some(scene.bind_group_layout()), host: None };
+            let pipeline = Launcher::new(options.tracer).pipeline(gpu, &shader, &shared, &[]);
+            Ok(Self { device: gpu.device.clone(), options, pipeline })
         })
     }
 
@@ -110,34 +109,36 @@ impl RayCaster {
         rays: BufferSlice,
         hits: BufferSlice,
     ) -> Result<()> {
-        let (gpu, scene_group) = (&scene.gpu, scene.bind_group(encoder)?);
+        let gpu = scene.gpu();
         ensure!(
-            scene.shader_options() == self.options,
-            "this `RayCaster` was compiled for a scene with another descriptor"
+            scene.shader_options() == self.options && gpu.device == self.device,
+            "this `RayCaster` was compiled for a scene with another device or descriptor"
         );
+        let shared = SharedGroups { scene: Some(scene.bind_group(encoder)?), host: None };
         ensure!(rays.buffer() != hits.buffer(), "rays and hits need a buffer each");
-        let count = rays.size() / size_of::<Ray>() as u64;
-        check_limit(
-            "rays in one cast",
-            count,
-            (hits.size() / size_of::<Hit>() as u64).min(1 << 26),
-        )?;
-        if count == 0 {
-            return Ok(());
-        }
-        let bindings = [rays, hits].map(|slice| Binding {
-            buffer: slice.buffer().clone(),
-            offset: slice.offset(),
-            size: wgpu::BufferSize::new(slice.size()),
-        });
-        let resources = bindings.iter().map(Binding::resource);
-        let group =
-            gpu.checked(|| Ok(gpu.group("rt ray caster", &self.layout, (0..).zip(resources))))?;
-        self.launcher.launch(
-            encoder,
-            &[Some(scene_group), Some(&group)],
-            Rays::Count(count as u32),
-        );
+        let [ray_bytes, hit_bytes] = [size_of::<Ray>() as u64, size_of::<Hit>() as u64];
+        let count = rays.size() / ray_bytes;
+        check_limit("rays in one cast", count, (hits.size() / hit_bytes).min(MAX_RAYS))?;
+
+        // The buffers may be larger than one binding can be.
+        let batch = gpu.max_buffer_bytes / hit_bytes / BATCH_ALIGNMENT * BATCH_ALIGNMENT;
+        let trace_batch = |first: u64| {
+            let length = batch.min(count - first);
+            let resources = [("rt_cast_rays", rays, ray_bytes), ("rt_cast_hits", hits, hit_bytes)]
+                .map(|(name, slice, stride)| {
+                    let (buffer, offset) = (slice.buffer(), slice.offset() + first * stride);
+                    let size = wgpu::BufferSize::new(length * stride);
+                    (
+                        name,
+                        wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset, size }),
+                    )
+                });
+            let grid = Launcher::new(self.options.tracer).grid(length as u32);
+            self.pipeline.run(&self.pipeline.layout.bind(gpu, &resources), &shared, grid)
+        };
+        let commands: Vec<_> =
+            gpu.checked(|| Ok((0..count).step_by(batch as usize).map(trace_batch).collect()))?;
+        Command::encode_all(&commands, "rt cast", encoder);
         Ok(())
     }
 }

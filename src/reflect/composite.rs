@@ -1,22 +1,24 @@
 //! The optional last step: adding a view's reflections to the host's image.
 
-use wgpu::{BlendComponent, BlendFactor, BlendOperation};
+use wgpu::{BlendComponent, BlendFactor, BlendOperation, ShaderStages};
 
 use super::{
-    Reflections, View, ViewInputs,
-    binder::InputBinder,
-    targets::{self, Target},
+    Reflections, View, ViewInputs, passes::texture, shared_bindings::SharedBindings,
+    view::ViewState,
 };
-use crate::{Result, gpu::Gpu};
-
-const TARGETS: &[Target] = &[Target::Guide, Target::Image, Target::Samples];
+use crate::{
+    Result,
+    error::ensure,
+    gpu::{Gpu, Layout, SharedGroups},
+};
 
 /// Adds reflections to the host's linear HDR image, under Fresnel and the BRDF integral.
 #[derive(Debug)]
 pub struct Composite {
     gpu: Gpu,
-    inputs: InputBinder,
-    layout: wgpu::BindGroupLayout,
+    shared: SharedBindings,
+    brdf_table: wgpu::TextureView,
+    layout: Layout,
     pipeline: wgpu::RenderPipeline,
 }
 
@@ -29,7 +31,9 @@ impl Composite {
         sample_count: u32,
         depth_format: Option<wgpu::TextureFormat>,
     ) -> Result<Self> {
-        let Reflections { gpu, module, inputs, .. } = reflections;
+        let Reflections { compiler, shared, brdf_table, .. } = reflections;
+        let gpu = &compiler.gpu;
+        let entry_point = if sample_count > 1 { "rt_composite_sample" } else { "rt_composite" };
         let over = BlendComponent {
             src_factor: BlendFactor::One,
             dst_factor: BlendFactor::OneMinusSrcAlpha,
@@ -41,11 +45,16 @@ impl Composite {
             write_mask: wgpu::ColorWrites::COLOR,
         };
         gpu.checked(|| {
-            let layout =
-                targets::layout(gpu, "rt composite", wgpu::ShaderStages::FRAGMENT, TARGETS);
+            let shader = compiler
+                .screen_space
+                .link("reflect/composite")
+                .compile(gpu, "reflect/composite")?;
+            let (module, groups) =
+                (&shader.raw, SharedGroups { scene: None, host: shared.hook_layout.as_ref() });
+            let (layout, whole) = shader.layouts(gpu, entry_point, ShaderStages::FRAGMENT, &groups);
             let pipeline = gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
                 label: Some("rt composite"),
-                layout: Some(&gpu.pipeline_layout("rt composite", &inputs.layouts(None, &layout))),
+                layout: Some(&whole),
                 vertex: wgpu::VertexState {
                     module,
                     entry_point: Some("rt_cover_viewport"),
@@ -54,11 +63,7 @@ impl Composite {
                 },
                 fragment: Some(wgpu::FragmentState {
                     module,
-                    entry_point: Some(if sample_count > 1 {
-                        "rt_composite_sample"
-                    } else {
-                        "rt_composite"
-                    }),
+                    entry_point: Some(entry_point),
                     compilation_options: Default::default(),
                     targets: &[Some(target)],
                 }),
@@ -74,7 +79,13 @@ impl Composite {
                 multiview_mask: None,
                 cache: None,
             });
-            Ok(Self { gpu: gpu.clone(), inputs: inputs.clone(), layout, pipeline })
+            Ok(Self {
+                gpu: gpu.clone(),
+                shared: shared.clone(),
+                brdf_table: brdf_table.clone(),
+                layout,
+                pipeline,
+            })
         })
     }
 
@@ -86,12 +97,25 @@ impl Composite {
         view: &View,
         inputs: &ViewInputs,
     ) -> Result<()> {
-        let Some(state) = &view.state else { return Ok(()) };
-        let (view_group, hook_group) = self.inputs.groups(&self.gpu, state, inputs, false)?;
+        let Some(ViewState { device, targets, last: Some(last), .. }) = &view.state else {
+            return Ok(());
+        };
+        ensure!(
+            *device == self.gpu.device,
+            "this `Composite` belongs to another device than the view"
+        );
+        let groups = SharedGroups { scene: None, host: self.shared.hook_group(inputs)? };
+        let mut resources = self.shared.resources(inputs, &last.uniforms, targets, &last.frame);
+        resources.extend([
+            texture("rt_reflections", &targets.image),
+            texture("rt_matches", &targets.samples),
+            texture("rt_view_brdf_table", &self.brdf_table),
+        ]);
+        let own = self.gpu.checked(|| Ok(self.layout.bind(&self.gpu, &resources)))?;
         pass.set_pipeline(&self.pipeline);
-        pass.set_bind_group(1, &view_group, &[]);
-        pass.set_bind_group(2, &state.targets.group(&self.gpu, &self.layout, TARGETS), &[]);
-        pass.set_bind_group(3, hook_group, &[]);
+        (0..)
+            .zip(groups.around(&own))
+            .for_each(|(index, group)| pass.set_bind_group(index, group, &[]));
         pass.draw(0..3, 0..1);
         Ok(())
     }

@@ -13,7 +13,7 @@ use crate::{
 /// `viewport`, they must be of one size and be viewed at mip level 0.
 #[derive(Clone, Copy, Debug)]
 pub struct ViewInputs<'a> {
-    /// A depth texture, or a float one that holds the same values.
+    /// A depth texture that its pass stored, or a float one that holds the same values.
     pub depth: &'a TextureView,
     /// From the world, relative to the scene's origin, to the camera.
     pub view_from_world: Matrix,

@@ -1,20 +1,35 @@
 //! Every shader variant translates for every back end, and agrees with Rust about layouts.
 
-use std::mem::offset_of;
+use std::{collections::BTreeSet, mem::offset_of};
 
-use naga::{
-    back::{hlsl, msl, pipeline_constants::process_overrides, spv},
-    valid::{Capabilities, ValidationFlags, Validator},
-};
+use encase::ShaderType;
+use naga::back::{hlsl, msl, pipeline_constants::process_overrides, spv};
 
-use super::{Cast, Hit, Ray, caster, passes, uniforms::*};
+use super::{Cast, Hit, Ray, caster, passes, uniforms::ViewUniforms};
 use crate::{
     Hooks, HostLayout, RtGeomEntry, Tracer,
-    gpu::Wgsl,
-    plan::light_tree::{RtLight, RtLightNode},
-    scene::{ShaderOptions, shader_types::*},
+    accel::{entry_table, gather},
+    gpu::{Source, kernel, library::FILES},
+    lighting::light_tree::{RtLight, RtLightNode},
+    plan::changes::{Retransform, Slide},
+    scene::{
+        ShaderOptions,
+        bindings::SLOTS,
+        geometry::{decode, mesh_data::PackedVertex, posing},
+        materials::{MapRow, MaterialRow},
+        tables::TablesHeader,
+    },
 };
 
+const SCREEN_SPACE: [&str; 7] = [
+    "reflect/classify",
+    "reflect/accumulate",
+    "reflect/filter_along",
+    "reflect/filter_across",
+    "reflect/average",
+    "reflect/match_samples",
+    "reflect/composite",
+];
 const DECODER: &str =
     "fn decode(vertex: u32, p: vec4f) -> RtVertex { return rt_plain_vertex(p.xyz); }";
 
@@ -38,15 +53,30 @@ fn options() -> Vec<ShaderOptions> {
     all
 }
 
-fn kernels() -> Vec<Wgsl> {
-    let poses = [None, Some(HostLayout::new(12))].map(pose_source);
-    [scatter_source(), decode_source(DECODER)].into_iter().chain(poses).collect()
+fn kernels() -> Vec<Source> {
+    let poses = [None, Some(HostLayout::new(12))].map(posing::source);
+    let nothing = kernel::base_linker().link("upkeep/nothing");
+    [entry_table::source(), gather::source(), decode::source(DECODER), nothing]
+        .into_iter()
+        .chain(poses)
+        .collect()
 }
 
-fn translate(wgsl: &Wgsl, is_portable: bool) {
-    let module = wgsl.parse().unwrap_or_else(|error| panic!("{error}"));
-    let info =
-        Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).unwrap();
+/// Every pass and caster.
+fn passes(options: &ShaderOptions, hooks: &Hooks) -> Vec<Source> {
+    let [tracing, screen_space] = passes::linkers(options, hooks).unwrap();
+    let casters = [Cast::Closest, Cast::Surface, Cast::Shadow]
+        .map(|cast| caster::source(options, cast).unwrap());
+    let others = SCREEN_SPACE.map(|file| screen_space.link(file));
+    [tracing.link("reflect/trace")].into_iter().chain(casters).chain(others).collect()
+}
+
+fn parse(source: &Source) -> (naga::Module, naga::valid::ModuleInfo) {
+    source.parse().unwrap_or_else(|error| panic!("{error}"))
+}
+
+fn translate(source: &Source, is_portable: bool) {
+    let (module, info) = parse(source);
     for entry in &module.entry_points {
         let only = (entry.stage, entry.name.as_str());
         let (module, info) =
@@ -57,7 +87,7 @@ fn translate(wgsl: &Wgsl, is_portable: bool) {
             continue;
         }
         // The pool's length comes from the pipeline layout.
-        let pool = naga::ResourceBinding { group: 0, binding: 13 };
+        let pool = naga::ResourceBinding { group: 0, binding: SLOTS.len() as u32 - 1 };
         let mut direct3d =
             hlsl::Options { shader_model: hlsl::ShaderModel::V6_5, ..Default::default() };
         direct3d
@@ -82,24 +112,130 @@ fn translate(wgsl: &Wgsl, is_portable: bool) {
 #[test]
 fn every_variant_translates() {
     kernels().iter().for_each(|kernel| translate(kernel, true));
-    for options in options() {
-        let is_portable = options.tracer == Tracer::Query;
-        translate(&passes::source(&options, &Hooks::default()).unwrap(), is_portable);
-        for cast in [Cast::Closest, Cast::Surface, Cast::Shadow] {
-            translate(&caster::source(&options, cast).unwrap(), is_portable);
+    let wgsl = "fn read(pixel: vec2i) -> RtPixel { return RtPixel(); }";
+    for (at, options) in options().iter().enumerate() {
+        let hooks = Hooks { wgsl, pixel: (at % 4 == 0).then_some("read"), ..Default::default() };
+        passes(options, &hooks)
+            .iter()
+            .for_each(|pass| translate(pass, options.tracer == Tracer::Query));
+    }
+}
+
+/// Our names in a text, and those of them that it declares.
+fn names(text: &str) -> [BTreeSet<&str>; 2] {
+    let (mut used, mut declared) = (BTreeSet::new(), BTreeSet::new());
+    for line in text.lines().filter_map(|line| line.split("//").next()) {
+        let words = line.split(|c: char| !(c.is_alphanumeric() || c == '_'));
+        let ours: Vec<_> = words
+            .filter(|word| ["rt_", "Rt", "RT_"].iter().any(|start| word.starts_with(start)))
+            .collect();
+        let declaration =
+            ["fn ", "struct ", "const ", "override ", "var"].iter().find_map(|keyword| {
+                (line.starts_with(keyword) || line.starts_with('@'))
+                    .then(|| line.split_once(keyword))
+                    .flatten()
+            });
+        declared.extend(declaration.and_then(|(_, rest)| {
+            ours.iter().find(|name| rest.contains(**name) && **name != "RT_GROUP")
+        }));
+        used.extend(ours);
+    }
+    [used, declared]
+}
+
+#[test]
+fn each_file_imports_what_it_uses() {
+    let file = |name: &str| FILES.iter().find(|(file, _)| *file == name).map(|(_, text)| *text);
+    // These two call a function that their importer declares.
+    let callbacks = ["rt_launch", "rt_unblurred"];
+    let owners = |name| {
+        FILES.iter().filter(move |(_, text)| names(text)[1].contains(name)).map(|(file, _)| *file)
+    };
+    for (name, text) in FILES {
+        let imports: Vec<_> =
+            text.lines().filter_map(|line| line.strip_prefix("#import ")).collect();
+        let [used, declared] = names(text);
+        for &used in used.difference(&declared).filter(|used| !callbacks.contains(used)) {
+            let is_imported = imports
+                .iter()
+                .filter_map(|import| file(import))
+                .any(|text| names(text)[1].contains(used));
+            // What has several declarations is chosen in Rust, and what has none is generated there.
+            let from_rust = if owners(used).count() == 0 { "generated/" } else { "chosen/" };
+            let is_from_rust = owners(used).count() != 1
+                && imports.iter().any(|import| import.starts_with(from_rust));
+            assert!(is_imported || is_from_rust, "{name} uses {used} without importing it");
+        }
+    }
+}
+
+#[test]
+fn hooks_can_use_every_documented_name() {
+    let (text, options) = (include_str!("../../docs/wgsl.md").replace("//", ""), options()[0]);
+    let source = options.linker(0, &Hooks::default()).unwrap().link("api/tracing");
+    let (decoder, [documented, _]) = (decode::source(DECODER), names(&text));
+    let declared = &names(&source.text)[1] | &names(&decoder.text)[1];
+    let missing: Vec<_> =
+        documented.difference(&declared).filter(|name| name.len() > "rt_".len()).collect();
+    assert!(documented.len() > 20 && missing.is_empty(), "{missing:?}");
+}
+
+/// WebGPU's defaults, less what is kept for a cache of light and a software BVH.
+#[test]
+fn every_pass_fits_webgpus_default_limits() {
+    use naga::{AddressSpace, ImageClass, TypeInner};
+    let limits = wgpu::Limits::defaults();
+    let options = ShaderOptions { texture_array: None, ..options()[0] };
+    for (module, info) in passes(&options, &Hooks::default()).iter().chain(&kernels()).map(parse) {
+        for (at, entry) in module.entry_points.iter().enumerate() {
+            let (mut buffers, mut sampled, mut written, mut workgroup_bytes) = (0, 0, 0, 0);
+            for (handle, variable) in module.global_variables.iter() {
+                let ty = &module.types[variable.ty].inner;
+                // The scene's group counts whole, used or not.
+                if info.get_entry_point(at)[handle].is_empty()
+                    && variable.binding.is_none_or(|at| at.group != 0)
+                {
+                    continue;
+                }
+                match (variable.space, ty) {
+                    (AddressSpace::Storage { .. }, _) => buffers += 1,
+                    (AddressSpace::WorkGroup, _) => workgroup_bytes += ty.size(module.to_ctx()),
+                    (_, TypeInner::Image { class: ImageClass::Storage { .. }, .. }) => written += 1,
+                    (_, TypeInner::Image { .. }) => sampled += 1,
+                    _ => {}
+                }
+            }
+            let is_caster = module
+                .global_variables
+                .iter()
+                .any(|(_, found)| found.name.as_deref() == Some("rt_cast_rays"));
+            let kept = if is_caster { 1 } else { 2 };
+            assert!(
+                buffers + kept <= limits.max_storage_buffers_per_shader_stage,
+                "{}",
+                entry.name
+            );
+            assert!(sampled <= limits.max_sampled_textures_per_shader_stage, "{}", entry.name);
+            assert!(written <= limits.max_storage_textures_per_shader_stage, "{}", entry.name);
+            assert!(workgroup_bytes <= limits.max_compute_workgroup_storage_size, "{}", entry.name);
+            assert!(
+                entry.workgroup_size.iter().product::<u32>()
+                    <= limits.max_compute_invocations_per_workgroup
+            );
         }
     }
 }
 
 #[test]
 fn rust_and_wgsl_agree_on_layouts() {
-    let options = options()[0];
-    let sources = [
-        passes::source(&options, &Hooks::default()).unwrap(),
-        caster::source(&options, Cast::Closest).unwrap(),
-    ];
-    let modules: Vec<_> =
-        kernels().iter().chain(&sources).map(|wgsl| wgsl.parse().unwrap()).collect();
+    let sources = passes(&options()[0], &Hooks::default());
+    let modules: Vec<_> = sources.iter().chain(&kernels()).map(|source| parse(source).0).collect();
+    for (binding, (name, _)) in (0..).zip(SLOTS) {
+        let mut variables = modules[0].global_variables.iter().map(|(_, variable)| variable);
+        let found = variables.find(|variable| variable.name.as_deref() == Some(name)).expect(name);
+        assert_eq!(found.binding, Some(naga::ResourceBinding { group: 0, binding }), "{name}");
+    }
+
     let layout = |name: &str| {
         let mut types = modules.iter().flat_map(|module| module.types.iter());
         let found = types.find(|(_, ty)| ty.name.as_deref() == Some(name)).expect(name);
@@ -119,33 +255,44 @@ fn rust_and_wgsl_agree_on_layouts() {
         };
     }
     same! {
-        RtGeomEntry = RtGeomEntry: model index_offset index_count base_vertex material_index base_color_index
-            normal_index metallic_roughness_index emissive_index flags user pose_offset previous_pose_offset;
-        RtMotion = Motion: previous_model frame;
         RtPackedVertex = PackedVertex: position tangent normal color uv second_uv;
         RtMap = MapRow: linear offset wrap flags;
-        RtMaterial = MaterialRow: base_color emissive metallic roughness specular transmission normal_scale
-            alpha_cutoff is_blended maps;
         RtLight = RtLight: position range direction cone_scale intensity cone_offset;
         RtLightNode = RtLightNode: low power high range first count;
-        RtScatterHeader = ScatterHeader: origin_shift frame count writes_instances;
-        RtSlideOrder = SlideOrder: translation row place;
-        RtMoveOrder = MoveOrder: model row place;
-        RtRowOrder = RowOrder: entry instance_tail row place has_past;
-        RtDecodeOrders = DecodeOrders: parameters source_word source_words vertex_offset vertex_count index_byte
-            index_bytes index_offset index_count is_quads;
-        RtPoseJob = PoseJob: first_thread vertex_count source_vertex target_vertex skin_word influences first_value
+        RtSlide = Slide: translation row;
+        RtRetransform = Retransform: model row;
+        RtRowWrite = entry_table::RowWrite: entry instance_tail row tlas_index was_traced;
+        RtGatherJob = gather::GatherJob: first_thread first_index index_bytes base_vertex first_vertex vertex_count stride_words;
+        RtPoseJob = posing::PoseJob: first_thread vertex_count source_vertex target_vertex skin_word influences first_value
             active_morphs source_index source_base_vertex target_index index_count first_posed_vertex;
         RtCastRay = Ray: origin near direction far;
         RtCastHit = Hit: distance user triangle is_front normal transmittance base_color;
-        RtInput = InputUniforms: kind is_multisampled option;
-        RtView = ViewUniforms: relative_from_pixel pixel_from_relative relative_from_previous_pixel
-            previous_pixel_from_relative relative_from_view eye level_lobes camera pixel_angle f0 roughness size viewport_offset
-            motion_scale turn depth_input normal_input roughness_input f0_input motion_input orthographic_height
-            background_depth depth_step pre_exposure exposure_change roughness_cutoff max_distance
-            history_frames bounces frame motion_frame debug samples ray_share;
     }
-    let mut lighting = fields!(LightingHeader: irradiance directional_count local_count);
-    lighting.push(("lights".into(), size_of::<LightingHeader>()));
-    assert_eq!(layout("RtLighting").0, lighting);
+    let material = fields!(MaterialRow: base_color emissive metallic roughness specular transmission normal_scale alpha_cutoff is_blended);
+    assert_eq!(layout("RtMaterial"), (material, offset_of!(MaterialRow, maps)));
+    let entry = fields!(RtGeomEntry: model index_offset index_count base_vertex material_index base_color_index
+        normal_index metallic_roughness_index emissive_index flags user pose_offset previous_pose_offset);
+    let ((public, row), packed) =
+        ((layout("RtGeomEntry"), layout("RtRow")), layout("RtPackedEntry"));
+    assert_eq!(public.0, [&entry[..], &row.0[1..]].concat());
+    assert!(entry.ends_with(&packed.0[2..]));
+    assert_eq!([public.1, row.1], [entry_table::ROW_BYTES; 2]);
+
+    // encase lays these out, so only the order and the types of their fields can differ.
+    macro_rules! encased {
+        ($($wgsl:ident = $rust:ty;)+) => {$(
+            let (fields, size) = layout(stringify!($wgsl));
+            let offsets: Vec<_> = (0..fields.len()).map(|at| <$rust>::METADATA.offset(at) as usize).collect();
+            assert_eq!((fields.iter().map(|field| field.1).collect(), size), (offsets, <$rust>::min_size().get() as usize));
+            let debug = format!("{:#?}", encase::StorageBuffer::new(vec![0; size]).create::<$rust>().unwrap());
+            let names = debug.lines().filter_map(|line| line.strip_prefix("    ")?.split_once(':')).map(|(name, _)| name);
+            assert!(names.filter(|name| !name.starts_with(' ')).eq(fields.iter().map(|field| &field.0)), "{debug}");
+        )+};
+    }
+    encased! {
+        RtView = ViewUniforms;
+        RtTablesHeader = TablesHeader;
+        RtScatterHeader = entry_table::ScatterHeader;
+        RtDecodeJob = decode::DecodeJob;
+    }
 }

@@ -1,64 +1,48 @@
-//! A view's own textures and buffers, as `targets.wgsl` declares and explains them.
+//! A view's own textures and buffers. To save memory, most hold different things in turn:
+//!
+//! | | classify | trace | accumulate | filter along | filter across | match samples |
+//! | --- | --- | --- | --- | --- | --- | --- |
+//! | `guides` | guide | | | | | |
+//! | `samples` | | samples | | half blurred | | matches |
+//! | `image` | detail | | accumulated | | output | |
+//! | `history` | | | | history | | |
+//! | `states` | ray list | | history state | | | |
 
-use wgpu::{BindingResource, BufferUsages, TextureFormat, TextureView};
+use wgpu::{BufferUsages, TextureFormat, TextureView};
 
-use crate::gpu::{Gpu, Slot, texture_descriptor};
-
-/// In the order of the bindings.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Target {
-    Guide,
-    GuideOut,
-    PreviousGuide,
-    Samples,
-    SamplesOut,
-    Image,
-    ImageOut,
-    History,
-    HistoryOut,
-    State,
-    StateOut,
-    PreviousState,
-    Queue,
-    QueueOut,
-    Sums,
-}
+use super::view::ViewFrame;
+use crate::gpu::{Gpu, texture_descriptor};
 
 const WORD: TextureFormat = TextureFormat::R32Uint;
-const TWO_WORDS: TextureFormat = TextureFormat::Rg32Uint;
+const TWO_WORDS: TextureFormat = TextureFormat::Rgba16Uint;
 const RADIANCE: TextureFormat = TextureFormat::Rgba16Float;
+/// For each pixel of [`Targets::sums`].
 pub(super) const SUM_BYTES: u64 = 16;
 
-/// The layout of a pass that uses `targets`.
-pub(super) fn layout(
-    gpu: &Gpu,
-    label: &str,
-    stages: wgpu::ShaderStages,
-    targets: &[Target],
-) -> wgpu::BindGroupLayout {
-    use Target::*;
-    let slot = |target| match target {
-        Guide | PreviousGuide | Samples | State | PreviousState => Slot::Integers,
-        Image | History => Slot::Filtered,
-        GuideOut | SamplesOut => Slot::Written(TWO_WORDS),
-        ImageOut | HistoryOut => Slot::Written(RADIANCE),
-        StateOut => Slot::Written(WORD),
-        Queue => Slot::Read,
-        QueueOut | Sums => Slot::ReadWrite,
-    };
-    gpu.layout(label, stages, targets.iter().map(|&target| (target as u32, slot(target))))
+/// Two textures that swap roles on each frame.
+#[derive(Debug)]
+pub(super) struct PingPong([TextureView; 2]);
+
+impl PingPong {
+    pub fn current(&self, frame: &ViewFrame) -> &TextureView {
+        &self.0[frame.number as usize % 2]
+    }
+
+    pub fn previous(&self, frame: &ViewFrame) -> &TextureView {
+        &self.0[1 - frame.number as usize % 2]
+    }
 }
 
 #[derive(Debug)]
 pub(super) struct Targets {
     pub size: [u32; 2],
-    /// This frame's, then the last one's.
-    guides: [TextureView; 2],
-    states: [TextureView; 2],
-    samples: TextureView,
+    pub guides: PingPong,
+    pub states: PingPong,
+    pub samples: TextureView,
     pub image: TextureView,
-    history: TextureView,
-    pub queue: wgpu::Buffer,
+    pub history: TextureView,
+    /// The size of the trace's launch, and the length of the ray list.
+    pub ray_count: wgpu::Buffer,
     /// For reference quality only.
     pub sums: Option<wgpu::Buffer>,
 }
@@ -71,61 +55,30 @@ impl Targets {
                 .create_texture(&texture_descriptor(label, size, format, usage))
                 .create_view(&Default::default())
         };
-        let queue_usage = BufferUsages::STORAGE | BufferUsages::INDIRECT | BufferUsages::COPY_DST;
+        let pair = |label, format| PingPong([(); 2].map(|()| texture(label, format)));
+        let count_usage = BufferUsages::STORAGE
+            | BufferUsages::UNIFORM
+            | BufferUsages::INDIRECT
+            | BufferUsages::COPY_DST;
         let sum_bytes = u64::from(size[0]) * u64::from(size[1]) * SUM_BYTES;
         Self {
             size,
-            guides: [(); 2].map(|()| texture("rt guide", TWO_WORDS)),
-            states: [(); 2].map(|()| texture("rt state", WORD)),
+            guides: pair("rt guide", TWO_WORDS),
+            states: pair("rt history state", WORD),
             samples: texture("rt samples", TWO_WORDS),
             image: texture("rt reflections", RADIANCE),
             history: texture("rt history", RADIANCE),
-            queue: gpu.buffer("rt ray queue", 16, queue_usage),
+            ray_count: gpu.buffer("rt ray count", 16, count_usage),
             sums: has_sums.then(|| gpu.buffer("rt sums", sum_bytes, BufferUsages::STORAGE)),
         }
     }
 
     pub fn bytes(&self) -> u64 {
-        let views = self.guides.iter().chain(&self.states).chain([
-            &self.samples,
-            &self.image,
-            &self.history,
-        ]);
+        let single = [&self.samples, &self.image, &self.history];
+        let views = self.guides.0.iter().chain(&self.states.0).chain(single);
         let textures = views.map(|view| {
             view.texture().format().theoretical_memory_footprint(view.texture().size())
         });
         textures.chain(self.sums.iter().map(wgpu::Buffer::size)).sum()
-    }
-
-    pub fn advance(&mut self) {
-        self.guides.reverse();
-        self.states.reverse();
-    }
-
-    pub fn group(
-        &self,
-        gpu: &Gpu,
-        layout: &wgpu::BindGroupLayout,
-        targets: &[Target],
-    ) -> wgpu::BindGroup {
-        use Target::*;
-        let resource = |target| {
-            Some(BindingResource::TextureView(match target {
-                Guide | GuideOut => &self.guides[0],
-                PreviousGuide => &self.guides[1],
-                Samples | SamplesOut => &self.samples,
-                Image | ImageOut => &self.image,
-                History | HistoryOut => &self.history,
-                State | StateOut => &self.states[0],
-                PreviousState => &self.states[1],
-                Queue | QueueOut => return Some(self.queue.as_entire_binding()),
-                Sums => return self.sums.as_ref().map(wgpu::Buffer::as_entire_binding),
-            }))
-        };
-        gpu.group(
-            "rt targets",
-            layout,
-            targets.iter().filter_map(|&target| Some((target as u32, resource(target)?))),
-        )
     }
 }

@@ -5,31 +5,32 @@ use std::{
     time::Duration,
 };
 
-use wgpu::BufferUsages;
+use wgpu::{BufferUsages, CommandEncoder, QUERY_SIZE};
 
 use crate::gpu::Gpu;
 
-const MARKS: u32 = 5;
-const BYTES: u64 = MARKS as u64 * 8;
+/// One more than the most passes in a frame.
+const MAX_TIMESTAMPS: u32 = 16;
 
 /// The GPU time of each pass in one frame.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Timings {
-    /// Reading the surfaces and listing the rays.
-    pub classify: Duration,
-    /// Tracing and shading.
-    pub trace: Duration,
-    /// Reconstruction and temporal accumulation.
-    pub accumulate: Duration,
-    /// Spatial filtering.
-    pub filter: Duration,
-}
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Timings(Vec<(&'static str, Duration)>);
 
 impl Timings {
-    /// All four.
+    /// The name and time of each pass, in the order in which they ran. Which run depends on the
+    /// settings and the inputs.
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, Duration)> {
+        self.0.iter().copied()
+    }
+
+    /// The time of one pass, such as `"trace"`, if it ran.
+    pub fn get(&self, pass: &str) -> Option<Duration> {
+        self.iter().find(|&(name, _)| name == pass).map(|(_, time)| time)
+    }
+
+    /// The sum of all passes.
     pub fn total(&self) -> Duration {
-        self.classify + self.trace + self.accumulate + self.filter
+        self.iter().map(|(_, time)| time).sum()
     }
 }
 
@@ -40,51 +41,61 @@ pub(super) struct Timer {
     latest: Arc<Mutex<Option<Timings>>>,
 }
 
+/// The passes of one frame that have been timed so far.
+pub(super) struct Stopwatch<'a> {
+    timer: &'a Timer,
+    names: Vec<&'static str>,
+}
+
 impl Timer {
     pub fn new(gpu: &Gpu) -> Self {
-        let descriptor = wgpu::QuerySetDescriptor {
-            label: Some("rt timings"),
-            ty: wgpu::QueryType::Timestamp,
-            count: MARKS,
-        };
+        let (label, ty, count) = ("rt timings", wgpu::QueryType::Timestamp, MAX_TIMESTAMPS);
+        let usage = BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC;
         Self {
-            queries: gpu.device.create_query_set(&descriptor),
-            resolved: gpu.buffer(
-                "rt timings",
-                BYTES,
-                BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC,
-            ),
+            queries: gpu.device.create_query_set(&wgpu::QuerySetDescriptor {
+                label: Some(label),
+                ty,
+                count,
+            }),
+            resolved: gpu.buffer(label, (count * QUERY_SIZE).into(), usage),
             latest: Arc::default(),
         }
     }
 
     pub fn latest(&self) -> Option<Timings> {
-        *self.latest.lock().unwrap_or_else(PoisonError::into_inner)
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// Marks the start of pass number `index`.
-    pub fn mark(&self, encoder: &mut wgpu::CommandEncoder, index: u32) {
-        encoder.write_timestamp(&self.queries, index);
+    pub fn start(&self, encoder: &mut CommandEncoder) -> Stopwatch<'_> {
+        encoder.write_timestamp(&self.queries, 0);
+        Stopwatch { timer: self, names: Vec::new() }
+    }
+}
+
+impl Stopwatch<'_> {
+    /// Marks the end of a pass.
+    pub fn lap(&mut self, encoder: &mut CommandEncoder, name: &'static str) {
+        self.names.push(name);
+        encoder.write_timestamp(&self.timer.queries, self.names.len() as u32);
     }
 
-    pub fn finish(&self, gpu: &Gpu, encoder: &mut wgpu::CommandEncoder) {
-        self.mark(encoder, MARKS - 1);
-        let readback =
-            gpu.buffer("rt timings", BYTES, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
-        encoder.resolve_query_set(&self.queries, 0..MARKS, &self.resolved, 0);
-        encoder.copy_buffer_to_buffer(&self.resolved, 0, &readback, 0, BYTES);
-        let (latest, period) = (self.latest.clone(), f64::from(gpu.queue.get_timestamp_period()));
+    pub fn finish(self, gpu: &Gpu, encoder: &mut CommandEncoder) {
+        let Self { timer, names } = self;
+        let count = names.len() as u32 + 1;
+        let (size, usage) =
+            ((count * QUERY_SIZE).into(), BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        let readback = gpu.buffer("rt timings", size, usage);
+        encoder.resolve_query_set(&timer.queries, 0..count, &timer.resolved, 0);
+        encoder.copy_buffer_to_buffer(&timer.resolved, 0, &readback, 0, size);
+        let (latest, period) = (timer.latest.clone(), f64::from(gpu.queue.get_timestamp_period()));
         encoder.map_buffer_on_submit(&readback.clone(), wgpu::MapMode::Read, .., move |_| {
             let Ok(bytes) = readback.get_mapped_range(..) else { return };
-            let ticks: [u64; MARKS as usize] = bytemuck::pod_read_unaligned(&bytes);
-            let pass = |at: usize| {
-                Duration::from_nanos(
-                    (ticks[at + 1].saturating_sub(ticks[at]) as f64 * period) as u64,
-                )
-            };
-            let [classify, trace, accumulate, filter] = std::array::from_fn(pass);
-            *latest.lock().unwrap_or_else(PoisonError::into_inner) =
-                Some(Timings { classify, trace, accumulate, filter });
+            let ticks: Vec<u64> = bytemuck::pod_collect_to_vec(&bytes);
+            let nanoseconds =
+                ticks.windows(2).map(|pair| pair[1].saturating_sub(pair[0]) as f64 * period);
+            let times = nanoseconds.map(|time| Duration::from_nanos(time as u64));
+            let timings = Timings(names.into_iter().zip(times).collect());
+            *latest.lock().unwrap_or_else(PoisonError::into_inner) = Some(timings);
         });
     }
 }

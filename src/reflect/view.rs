@@ -1,5 +1,7 @@
 //! What is kept for each view from one frame to the next.
 
+use std::sync::{Arc, OnceLock};
+
 use super::{
     Quality, Settings, Timings, ViewInputs,
     camera::Camera,
@@ -9,15 +11,16 @@ use super::{
 };
 use crate::{
     Result, Scene,
-    accel::{Fate, Receipt},
     error::check_limit,
-    gpu::Gpu,
+    gpu::{Gpu, SubmissionStatus, on_outcome},
+    scene::SceneFrame,
     support::TIMESTAMPS,
 };
 
+/// The most pixels in a view: what one launch of rays can hold.
+const MAX_PIXELS: u64 = 1 << 26;
+
 /// One camera's output and history. Any number of views can share a scene.
-///
-/// Render a view at most once for each submission.
 #[derive(Debug, Default)]
 pub struct View {
     /// Free to change at any time.
@@ -25,24 +28,32 @@ pub struct View {
     pub(super) state: Option<ViewState>,
 }
 
-/// The circumstances of one rendering.
+/// What one frame of a view was rendered with.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Shot {
+pub(super) struct ViewFrame {
     pub number: u32,
     pub camera: Camera,
     pub pre_exposure: f32,
-    scene: u64,
-    pub scene_frame: u64,
-    settings: Settings,
+    pub scene: SceneFrame,
+    pub settings: Settings,
 }
 
-/// What depends on the view's size.
+/// A frame, and what the GPU needs of it.
+#[derive(Debug)]
+pub(super) struct Rendering {
+    pub frame: ViewFrame,
+    /// Each frame has its own, so that a view can be rendered twice in one submission.
+    pub uniforms: wgpu::Buffer,
+    status: Arc<OnceLock<SubmissionStatus>>,
+}
+
+/// What depends on the view's device and size.
 #[derive(Debug)]
 pub(super) struct ViewState {
+    pub device: wgpu::Device,
     pub targets: Targets,
-    pub uniforms: wgpu::Buffer,
     pub timer: Option<Timer>,
-    last: Option<(Shot, Receipt)>,
+    pub last: Option<Rendering>,
 }
 
 impl View {
@@ -70,74 +81,76 @@ impl View {
         self.state.as_ref().map_or(0, |state| state.targets.bytes())
     }
 
-    /// Fits the state to `inputs`, whose viewport must not be empty.
-    pub(super) fn fit(&mut self, gpu: &Gpu, inputs: &ViewInputs) -> Result<&mut ViewState> {
+    /// Fits the state to the device and the inputs. An empty viewport has none.
+    pub(super) fn fit(&mut self, gpu: &Gpu, inputs: &ViewInputs) -> Result<Option<&mut ViewState>> {
         let [.., width, height] = inputs.rectangle();
-        let (pixels, has_sums) =
-            (u64::from(width) * u64::from(height), self.settings.quality == Quality::Reference);
+        let pixels = u64::from(width) * u64::from(height);
+        if pixels == 0 {
+            self.state = None;
+            return Ok(None);
+        }
+        let has_sums = self.settings.quality == Quality::Reference;
+        let most = if has_sums { gpu.max_buffer_bytes / SUM_BYTES } else { MAX_PIXELS };
         check_limit("pixels along a view's side", width.max(height).into(), u16::MAX)?;
-        check_limit(
-            "pixels in a view",
-            pixels,
-            if has_sums { gpu.max_buffer_bytes / SUM_BYTES } else { 1 << 26 },
-        )?;
-        let suits = |state: &ViewState| {
-            state.targets.size == [width, height] && state.targets.sums.is_some() == has_sums
+        check_limit("pixels in a view", pixels, most)?;
+        let suits = |ViewState { device, targets, .. }: &ViewState| {
+            *device == gpu.device
+                && targets.size == [width, height]
+                && targets.sums.is_some() == has_sums
         };
         let state = match self.state.take().filter(suits) {
             Some(state) => state,
-            None => gpu.checked(|| {
-                let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
-                let uniforms = gpu.buffer("rt view", size_of::<ViewUniforms>() as u64, usage);
-                Ok(ViewState {
-                    targets: Targets::new(gpu, [width, height], has_sums),
-                    uniforms,
-                    timer: None,
-                    last: None,
-                })
-            })?,
+            None => {
+                let targets = gpu.checked(|| Ok(Targets::new(gpu, [width, height], has_sums)))?;
+                ViewState { device: gpu.device.clone(), targets, timer: None, last: None }
+            }
         };
         let state = self.state.insert(state);
         let is_timed = self.settings.timed && gpu.features.contains(TIMESTAMPS);
         state.timer = is_timed.then(|| state.timer.take().unwrap_or_else(|| Timer::new(gpu)));
-        Ok(state)
+        Ok(Some(state))
+    }
+}
+
+impl ViewFrame {
+    /// Whether this frame can use the history that `last` left.
+    fn continues(&self, last: &Self) -> bool {
+        let is_still = self.camera.matches(&last.camera)
+            && self.scene.changed_in <= last.scene.number
+            && self.settings == last.settings;
+        last.scene.id == self.scene.id
+            && !last.settings.debug.shows_hits()
+            && (is_still || self.settings.quality != Quality::Reference)
     }
 }
 
 impl ViewState {
-    /// Moves on to a new frame, which `encoder` will hold.
-    pub fn advance(
-        &mut self,
-        encoder: &wgpu::CommandEncoder,
+    pub fn next_frame(
+        &self,
         scene: &Scene,
         settings: Settings,
         inputs: &ViewInputs,
-        camera: Camera,
-    ) {
-        let number = self.last.as_ref().map_or(0, |(shot, _)| shot.number.wrapping_add(1));
-        let shot = Shot {
-            number,
-            camera,
+    ) -> Result<Rendering> {
+        let frame = ViewFrame {
+            number: self.last.as_ref().map_or(0, |last| last.frame.number.wrapping_add(1)),
+            camera: Camera::new(inputs, scene.origin().into())?,
             pre_exposure: inputs.pre_exposure,
-            scene: scene.frame.scene,
-            scene_frame: scene.frame.number,
+            scene: scene.frame(),
             settings,
         };
-        let continues = |(last, receipt): &&(Shot, Receipt)| {
-            let is_still = camera.matches(&last.camera)
-                && scene.frame.changed_in <= last.scene_frame
-                && last.settings == settings;
-            receipt.fate() != Fate::Dropped
-                && last.scene == shot.scene
-                && !inputs.camera_cut
-                && !last.settings.debug.shows_hits()
-                && (is_still || settings.quality != Quality::Reference)
-        };
-        let previous = self.last.as_ref().filter(continues).map(|(last, _)| last);
+        let previous = (self.last.as_ref())
+            .filter(|last| last.status.get() != Some(&SubmissionStatus::Dropped))
+            .map(|last| &last.frame)
+            .filter(|last| !inputs.camera_cut && frame.continues(last));
         let uniforms =
-            ViewUniforms::new(inputs, &settings, &shot, previous, scene.frame.traced_origin);
-        scene.gpu.queue.write_buffer(&self.uniforms, 0, bytemuck::bytes_of(&uniforms));
-        self.targets.advance();
-        self.last = Some((shot, Receipt::watch(encoder, ())));
+            scene.gpu().uniform_buffer("rt view", &ViewUniforms::new(inputs, &frame, previous));
+        Ok(Rendering { frame, uniforms, status: Arc::default() })
+    }
+
+    /// Notes that `encoder` holds the passes of `rendering`.
+    pub fn record(&mut self, rendering: Rendering, encoder: &wgpu::CommandEncoder) {
+        let status = rendering.status.clone();
+        on_outcome(encoder, move |outcome| _ = status.set(outcome));
+        self.last = Some(rendering);
     }
 }

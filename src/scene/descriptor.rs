@@ -1,9 +1,10 @@
 //! The choices that a scene is made with.
 
 use super::HostLayout;
-use crate::{Builder, Compaction, RtDynamicMode, Tracer};
+use crate::{Budget, Builder, Compaction, RtDynamicMode, Tracer};
 
-/// How to set a [`Scene`](super::Scene) up. The defaults suit most hosts.
+/// How to set a [`Scene`](super::Scene) up. The defaults suit most hosts; end a literal with
+/// `..Default::default()`, as fields will be added.
 #[derive(Clone, Copy, Debug)]
 pub struct SceneDescriptor {
     /// How eagerly edits are followed.
@@ -40,25 +41,5 @@ impl Default for SceneDescriptor {
             max_textures: 4096,
             flip_winding: false,
         }
-    }
-}
-
-/// The most work for one frame. A frame with anything waiting serves at least one mesh.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Budget {
-    /// Triangles of new BLAS, nearest first. Default: 12,288.
-    pub build_triangles: u64,
-    /// Triangles of deformed meshes brought up to date, nearest and stalest first. Default: all.
-    pub deform_triangles: u64,
-}
-
-impl Budget {
-    /// Nothing ever waits.
-    pub const UNLIMITED: Self = Self { build_triangles: u64::MAX, deform_triangles: u64::MAX };
-}
-
-impl Default for Budget {
-    fn default() -> Self {
-        Self { build_triangles: 12_288, ..Self::UNLIMITED }
     }
 }

@@ -18,7 +18,11 @@ fn the_valley_streams_and_recycles_its_pool_within_120_frames() -> Result<()> {
             first.get_or_insert(stage.scene.stats());
         }
         let (first, last) = (first.unwrap(), stage.scene.stats());
-        assert!(last.totals.blas_retired > 20 && last.totals.blas_reused > 0, "{last:?}");
+        assert!(last.totals.blas_retired > 20, "{last:?}");
+        // The first frame has nothing to reuse. The props of each new chunk do.
+        assert!(
+            first.totals.blas_reused == 0 && last.totals.blas_reused > last.totals.blas_retired
+        );
         assert!(last.pool_bytes <= first.pool_bytes);
         assert_eq!((last.totals.tlas_builds, last.pending_builds), (120, 0));
         Ok(())

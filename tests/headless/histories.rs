@@ -56,6 +56,7 @@ fn play(mut rig: Rig, seed: u64) -> Result<(Rig, usize)> {
         }
     }
 
+    rig.assert_allocated("rt BLAS", rig.scene.stats().memory.blas.max(1)..);
     model.clear(&mut rig.scene);
     let end = rig.settle()?;
     if mode != Off {
@@ -72,7 +73,7 @@ fn play(mut rig: Rig, seed: u64) -> Result<(Rig, usize)> {
     }
     let mut rig = rig.restart(Default::default())?;
     rig.settle()?;
-    assert_eq!(rig.allocated("rt BLAS"), 0);
+    rig.assert_allocated("rt BLAS", 0..=0);
     Ok((rig, hits))
 }
 

@@ -191,7 +191,52 @@ fn views_share_a_scene_and_each_shows_its_own_debug_view() -> Result<()> {
         assert_near(normal, vec3(0.5, 0.0, 0.5), 0.01);
         assert!(instance.min_element() > 0.0 && instance.max_element() < 1.0);
         let has_clock = rig.gpu.device.features().contains(Features::TIMESTAMP_QUERY);
-        assert_eq!(views[0].timings().is_some_and(|timings| !timings.trace.is_zero()), has_clock);
+        assert_eq!(views[0].timings().is_some(), has_clock);
+        if let Some(timings) = views[0].timings() {
+            assert!(timings.iter().map(|(name, _)| name).eq([
+                "classify",
+                "trace",
+                "accumulate",
+                "filter"
+            ]));
+            assert!(
+                timings.get("trace").is_some_and(|time| !time.is_zero() && time < timings.total())
+            );
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn a_replaced_texture_shows_in_every_material_from_the_next_frame() -> Result<()> {
+    each_tracer(|mut rig| {
+        let [red, blue] = [[255, 0, 0, 255], [0, 0, 255, 255]]
+            .map(|texel| texture(&mut rig.scene, 1, &[texel]).unwrap());
+        rig.add(
+            &roof(2.0),
+            Material { emissive_map: Some(red), ..glowing(Vec3::ONE) },
+            Mat4::IDENTITY,
+        )?;
+        assert_near(rig.color()?, Vec3::X, 0.01);
+        let integers = rig.gpu.target([1, 1], wgpu::TextureFormat::R32Uint, 1);
+        assert_refused(rig.scene.replace_texture_view(red.texture, &integers), "R32Uint");
+        assert_near(rig.color()?, Vec3::X, 0.01);
+        let view = rig.scene.texture_view(blue.texture)?.clone();
+        rig.scene.replace_texture_view(red.texture, &view)?;
+        assert_near(rig.color()?, Vec3::Z, 0.01);
+        Ok(())
+    })
+}
+
+#[test]
+fn beyond_the_greatest_distance_rays_see_the_sky() -> Result<()> {
+    each_tracer(|mut rig| {
+        rig.scene.set_environment(Environment::Uniform(Vec3::Z.into()))?;
+        rig.add(&roof(2.0), glowing(Vec3::X), Mat4::IDENTITY)?;
+        for (max_distance, color) in [(2.1, Vec3::X), (1.9, Vec3::Z)] {
+            rig.view.settings.max_distance = max_distance;
+            assert_near(rig.color()?, color, 0.01);
+        }
         Ok(())
     })
 }

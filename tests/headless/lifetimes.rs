@@ -229,9 +229,40 @@ fn the_native_builder_refits_for_a_nudge_and_rebuilds_for_a_teleport_or_a_spawn(
         rig.draw(mesh, Mat4::IDENTITY)?;
         let totals = rig.frame()?.totals;
         assert_eq!((totals.tlas_builds, totals.tlas_refits, totals.blas_built), (4, refits, 1));
-        assert!(totals.blas_reused > 0);
+        assert_eq!(totals.blas_reused, 1);
         Ok(())
     })
+}
+
+#[test]
+fn only_a_blas_that_exists_counts_as_reused() -> Result<()> {
+    on_best(|mut rig| {
+        let [mesh, other] =
+            [2.0, 3.0].map(|height| rig.scene.add_mesh(roof(height).data()).unwrap());
+        let [object, _] = [0.0, 4.0].map(|x| rig.draw(mesh, at(x, 0.0, 0.0)).unwrap());
+        assert_eq!(rig.frame()?.totals.blas_reused, 0);
+        rig.scene.set_user(object, 7)?;
+        assert_eq!(rig.frame()?.totals.blas_reused, 1);
+        rig.scene.set_mesh(object, other)?;
+        assert_eq!(rig.frame()?.totals.blas_reused, 1);
+        Ok(())
+    })
+}
+
+#[test]
+fn the_traced_origin_follows_at_each_frame_unless_the_scene_is_frozen() -> Result<()> {
+    for (mode, traced) in [(RtDynamicMode::Auto, 0.5), (RtDynamicMode::Off, 0.0)] {
+        each_pair(SceneDescriptor { mode, ..Default::default() }, |mut rig| {
+            rig.add(&roof(2.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
+            rig.frame()?;
+            rig.scene.set_origin([0.0, 0.5, 0.0])?;
+            assert_eq!(rig.scene.traced_origin(), [0.0; 3]);
+            assert_eq!(rig.heights([0.0])?, [2.0 - traced as f32]);
+            assert_eq!(rig.scene.traced_origin(), [0.0, traced, 0.0]);
+            Ok(())
+        })?;
+    }
+    Ok(())
 }
 
 #[test]

@@ -5,7 +5,7 @@ use wgpu::Features;
 use crate::{host::device::Gpu, support::*};
 
 /// A second device on the same adapter.
-fn with_limits(gpu: &Gpu, limits: wgpu::Limits) -> Result<Gpu> {
+pub fn with_limits(gpu: &Gpu, limits: wgpu::Limits) -> Result<Gpu> {
     let needs = Requirements { features: gpu.device.features(), limits };
     Gpu::open(gpu.instance.clone(), gpu.adapter.clone(), needs)
 }
@@ -28,6 +28,43 @@ fn an_unsuitable_device_is_told_what_it_lacks() -> Result<()> {
     with_gpu(Features::empty(), |gpu| {
         let plain = with_limits(gpu, wgpu::Limits::defaults())?;
         assert_eq!(lack(&plain, Tracer::Auto), Lack::Limit("max_blas_primitive_count"));
+        Ok(())
+    })
+}
+
+#[test]
+fn webgpus_default_limits_suffice_beside_those_of_ray_tracing() -> Result<()> {
+    with_gpu(Features::empty(), |gpu| {
+        let best = gpu.device.limits();
+        let limits = wgpu::Limits {
+            max_ray_dispatch_count: best.max_ray_dispatch_count,
+            max_ray_recursion_depth: best.max_ray_recursion_depth,
+            ..wgpu::Limits::defaults().using_acceleration_structure_values(best)
+        };
+        let mut rig = Rig::new(&with_limits(gpu, limits)?, Default::default())?;
+        rig.add(&roof(2.0), glowing(Vec3::X), Mat4::IDENTITY)?;
+        for quality in [Quality::Medium, Quality::Reference] {
+            rig.view.settings.quality = quality;
+            assert_near(rig.color()?, Vec3::X, 0.01);
+        }
+        assert_eq!(rig.heights([0.0])?, [2.0]);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_cast_may_be_larger_than_a_binding() -> Result<()> {
+    with_gpu(Features::empty(), |gpu| {
+        let limits =
+            wgpu::Limits { max_storage_buffer_binding_size: 1 << 24, ..gpu.device.limits() };
+        let mut rig = Rig::new(&with_limits(gpu, limits)?, Default::default())?;
+        rig.add(&roof(2.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
+        rig.frame()?;
+        let is_under_roof = |at: usize| at.is_multiple_of(7);
+        let rays: Vec<_> =
+            (0..800_001).map(|at| up(if is_under_roof(at) { 0.0 } else { 5.0 })).collect();
+        let hits = rig.cast(Cast::Closest, &rays)?;
+        assert!(hits.iter().enumerate().all(|(at, hit)| hit.distance.round() == if is_under_roof(at) { 2.0 } else { -1.0 }));
         Ok(())
     })
 }
@@ -77,6 +114,31 @@ fn each_limit_refuses_before_anything_is_allocated() -> Result<()> {
 
         let tiny = SceneDescriptor { memory_cap: Some(1000), ..Default::default() };
         assert_refused(Scene::new(&gpu.device, &gpu.queue, tiny), "the limit is 1000");
+        Ok(())
+    })
+}
+
+#[test]
+fn the_instance_limit_counts_only_what_is_in_the_scene() -> Result<()> {
+    with_gpu(Features::empty(), |gpu| {
+        let limits = wgpu::Limits { max_tlas_instance_count: 200, ..gpu.device.limits() };
+        let mut rig = Rig::new(&with_limits(gpu, limits)?, Default::default())?;
+        let meshes = [1.0, 2.0, 3.0].map(|height| rig.scene.add_mesh(roof(height).data()).unwrap());
+        for _ in 0..50 {
+            let objects = (0..100)
+                .map(|_| rig.draw(meshes[0], Mat4::IDENTITY))
+                .collect::<Result<Vec<_>>>()?;
+            objects.into_iter().try_for_each(|object| rig.scene.remove(object))?;
+        }
+        let draw =
+            |k: usize| DrawObject::new(meshes[k % 3], rig.white, at(4.0 * k as f32, 0.0, 0.0));
+        let mut list: Vec<_> = (0..200).map(draw).collect();
+        for _ in 0..3 {
+            list.rotate_left(1);
+            rig.scene.sync(&list)?;
+            assert_eq!(rig.heights([0.0, 4.0, 8.0, 796.0])?, [1.0, 2.0, 3.0, 2.0]);
+            assert_eq!(rig.scene.stats().table_rows, 200);
+        }
         Ok(())
     })
 }

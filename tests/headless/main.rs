@@ -18,6 +18,7 @@ mod hooks;
 mod lifetimes;
 mod limits;
 mod mirrors;
+mod misuse;
 mod reference;
 mod shading;
 mod skinning;

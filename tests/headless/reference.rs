@@ -31,7 +31,7 @@ macro_rules! sharp {
         fn $scene() -> Result<()> {
             [1, 32].into_iter().try_for_each(|frames| {
                 let flags = format!("--frames {frames} --bounces {}", $bounces);
-                check(stringify!($scene), $truth, &flags, 0.02)
+                check(stringify!($scene), $truth, &flags, 0.01)
             })
         }
     )+};

@@ -201,3 +201,55 @@ fn a_removed_host_slice_stops_standing_in() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn bad_triangles_in_the_hosts_buffers_are_left_out() -> Result<()> {
+    each_pair(host_descriptor(IndexFormat::Uint32), |mut rig| {
+        let bad = [f32::NAN, f32::INFINITY, -1e30].map(|value| [value, 1.0, 0.0]);
+        let vertices: Vec<_> =
+            CORNERS.iter().chain(&bad).map(|&[x, y, z]| [x, y, z, 0.0]).collect();
+        let faults = [[0, 1, 4], [0, 5, 2], [6, 1, 2], [0, 1, 7], [0, 1 << 28, 2], [u32::MAX; 3]];
+        let indices = [&LIST.map(u32::from)[..], faults.as_flattened()].concat();
+        let usage = BufferUsages::STORAGE;
+        rig.scene.set_host_buffers(
+            &rig.gpu.buffer(&vertices, usage),
+            &rig.gpu.buffer(&indices, usage),
+        )?;
+        let slice = HostSlice { vertices: 0..7, indices: 0..24, base_vertex: 0, bounds: BOUNDS };
+        check(&mut rig, slice.clone())?;
+
+        // As a pose they are made harmless in another way, so only the good ones are looked at.
+        let mesh = rig.scene.add_mesh(slice.clone())?;
+        rig.draw(mesh, Mat4::IDENTITY)?;
+        for _ in 0..2 {
+            rig.scene.deform_mesh(mesh, slice.clone())?;
+            assert!(rig.heights([1.0])?[0] > 0.0);
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn a_source_buffer_is_free_once_its_frames_builds_are_dropped() -> Result<()> {
+    each_pair(Default::default(), |mut rig| {
+        let decoder = rig.scene.create_decoder(DECODER)?;
+        let packed = CORNERS.map(|[x, y, z]| [x, y, z, 0.0].map(|part| part as u8));
+        let vertices = rig.gpu.buffer(&packed, SHARED);
+        let (indices, parameters) = (GpuIndices::Quads, [1.0; 4]);
+        let data = GpuMeshData {
+            decoder: &decoder,
+            vertices: vertices.slice(..),
+            vertex_count: 4,
+            indices,
+            parameters,
+            bounds: BOUNDS,
+        };
+        // More than Metal has command buffers for, if each took a pass.
+        let meshes: Vec<_> = (0..1500).map(|_| rig.scene.add_mesh(data).unwrap()).collect();
+        rig.draw(meshes[1499], Mat4::IDENTITY)?;
+        drop(rig.scene.prepare()?);
+        rig.gpu.queue.write_buffer(&vertices, 0, &[9; 16]);
+        assert_eq!(rig.heights([1.0])?, [2.51]);
+        Ok(())
+    })
+}

@@ -109,8 +109,10 @@ fn teleports_with_frames_in_flight_keep_under_the_cap() -> Result<()> {
             x = (frame / 3 * 77 % 200 * 4) as f32;
             rig.scene.set_viewer([x, 0.0, 0.0])?;
             let builds = rig.scene.prepare_complete()?;
-            assert!(rig.scene.stats().memory.total() <= cap);
-            assert!(rig.allocated("rt BLAS") + rig.allocated("rt TLAS") <= cap);
+            let memory = rig.scene.stats().memory;
+            assert!(memory.total() <= cap);
+            rig.assert_allocated("rt BLAS", memory.blas..=cap - memory.tlas);
+            rig.assert_allocated("rt TLAS", 1..=memory.tlas);
             builds.submit([rig.record(Cast::Surface, &[up(x)])?.0]);
             if frame % 3 == 1 {
                 rig.gpu.wait()?;
@@ -138,6 +140,10 @@ fn a_thousand_loads_and_a_peak_leave_nothing_behind() -> Result<()> {
             let models = (0..copies).map(|copy| at(copy as f32, 5.0, 0.0));
             let cluster = rig.scene.add_cluster(InstancedCluster::new(mesh, material, models))?;
             rig.frame()?;
+            if cycle == 500 {
+                rig.assert_allocated("rt BLAS", 2 * allocated.unwrap_or(0) + 1..);
+                rig.assert_allocated("rt texture", 1..);
+            }
             rig.scene.remove(cluster)?;
             rig.scene.remove_mesh(mesh)?;
             rig.scene.remove_material(material)?;
@@ -145,7 +151,8 @@ fn a_thousand_loads_and_a_peak_leave_nothing_behind() -> Result<()> {
         }
         let stats = rig.settle()?;
         assert_eq!((stats.totals.blas_retired, held(stats)), (1000, before));
-        assert_eq!((rig.allocated("rt BLAS"), rig.allocated("rt texture")), (allocated, 0));
+        assert_eq!(rig.allocated("rt BLAS"), allocated);
+        rig.assert_allocated("rt texture", 0..=0);
         Ok(())
     })
 }
@@ -284,6 +291,91 @@ fn under_the_least_cap_a_mesh_still_deforms_and_instances_reach_their_limit() ->
         rig.scene.set_viewer(Vec3::Z * 9.0)?;
         let stats = rig.settle()?;
         assert!(stats.traced_instances >= most - 1 && stats.memory.total() <= cap, "{stats:?}");
+        Ok(())
+    })
+}
+
+#[test]
+fn a_level_appears_though_a_mesh_near_the_viewer_is_replaced_on_every_frame() -> Result<()> {
+    let budget = Budget { build_triangles: 300, ..Default::default() };
+    each_pair(SceneDescriptor { budget, ..Default::default() }, |mut rig| {
+        let churning = rig.scene.add_mesh(roof(1.0).data())?;
+        rig.draw(churning, Mat4::IDENTITY)?;
+        for number in 1..=200 {
+            let shape = if number == 5 { chunk(2.0) } else { roof(2.0) };
+            rig.add(&shape, matte(Vec3::ONE), at(4.0 * number as f32, 0.0, 0.0))?;
+        }
+        for _ in 0..16 {
+            rig.scene.replace_mesh(churning, roof(1.0).data())?;
+            assert_eq!(rig.heights([0.0])?, [1.0]);
+        }
+        assert_eq!(rig.scene.stats().traced_instances, 201);
+        Ok(())
+    })
+}
+
+#[test]
+fn hidden_draws_wait_for_visible_ones() -> Result<()> {
+    each_pair(one_at_a_time(), |mut rig| {
+        let hidden = rig.add(&roof(1.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
+        rig.scene.set_visibility(hidden, Visibility::Hidden)?;
+        rig.add(&roof(2.0), matte(Vec3::ONE), at(90.0, 0.0, 0.0))?;
+        assert_eq!(rig.heights([90.0])?, [2.0]);
+        assert_eq!(rig.frame()?.blas_count, 2);
+        Ok(())
+    })
+}
+
+#[test]
+fn edits_with_no_frame_between_them_do_not_pile_up() -> Result<()> {
+    on_best(|mut rig| {
+        let mesh = rig.scene.add_mesh(chunk(1.0).data())?;
+        rig.draw(mesh, Mat4::IDENTITY)?;
+        rig.frame()?;
+        let before = rig.allocated("").unwrap_or(0);
+        for step in 1..=1000 {
+            let shape = chunk(step as f32 / 250.0);
+            rig.scene.deform_mesh(mesh, shape.data())?;
+            let passing = rig.scene.add_mesh(shape.data())?;
+            rig.scene.remove_mesh(passing)?;
+        }
+        assert_eq!(rig.heights([0.0])?, [4.0]);
+        // Every upload together would take 34 MB.
+        rig.assert_allocated("", before..before + (4 << 20));
+        Ok(())
+    })
+}
+
+#[test]
+fn a_mesh_that_nothing_draws_is_built_by_any_frame() -> Result<()> {
+    on_best(|mut rig| {
+        let mesh = rig.scene.add_mesh(roof(1.0).data())?;
+        for _ in 0..2 {
+            assert!(!rig.scene.is_built(mesh)?);
+            assert_eq!(rig.frame()?.blas_count, 0);
+            assert!(rig.scene.is_built(mesh)?);
+            rig.scene.replace_mesh(mesh, roof(2.0).data())?;
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn a_first_deformation_waits_for_the_budget_and_later_ones_keep_their_indices() -> Result<()> {
+    each_pair(one_at_a_time(), |mut rig| {
+        let meshes = [(); 2].map(|()| rig.scene.add_mesh(roof(1.0).data()).unwrap());
+        rig.draw(meshes[0], Mat4::IDENTITY)?;
+        rig.draw(meshes[1], at(9.0, 0.0, 0.0))?;
+        rig.settle()?;
+        meshes.into_iter().try_for_each(|mesh| rig.scene.deform_mesh(mesh, roof(2.0).data()))?;
+        assert_eq!([rig.heights([0.0, 9.0])?, rig.heights([0.0, 9.0])?], [[2.0, 1.0], [2.0, 2.0]]);
+
+        for (index, cause) in [(4, "vertex index 4"), (roof(3.0).indices[1], "keep its indices")] {
+            let mut bad = roof(3.0);
+            bad.indices[0] = index;
+            assert_refused(rig.scene.deform_mesh(meshes[0], bad.data()), cause);
+        }
+        assert_eq!(rig.heights([0.0])?, [2.0]);
         Ok(())
     })
 }

@@ -1,133 +1,152 @@
-//! Refits, and TLAS builds from an instance buffer that stays on the GPU.
+//! Encoding builds and refits through wgpu-hal.
 
 use wgpu::{
-    BufferUses, CommandEncoder,
+    AccelerationStructureFlags as Flags, Buffer, BufferUses, CommandEncoder,
     hal::{
         self, AccelerationStructureBuildMode as Mode, AccelerationStructureUses as Uses,
-        CommandEncoder as _, Device,
+        CommandEncoder as _,
     },
 };
 
 use super::{
-    lost, on_backend, raw_buffer,
+    barrier, create_buffer, lost, on_backend, raw_blas, raw_buffer,
     sizes::{instances, triangles},
-    unguarded,
+    transition, unguarded,
 };
 use crate::{
-    Error, Result,
-    accel::{Recording, Tlas, recording::AT_REST},
+    Result,
+    accel::{backend::AT_REST, blases::BlasJobs},
     gpu::Gpu,
-    plan::drift::TlasWork,
+    plan::frame::{BuildMode, ScratchOffset},
 };
 
-/// wgpu has no buffer usage for scratch.
-pub(in crate::accel) fn create_scratch(gpu: &Gpu, size: u64) -> Result<wgpu::Buffer> {
-    on_backend!(gpu, create_scratch_on(gpu, size))
+/// `None` for a size of 0.
+pub(super) fn create_scratch(gpu: &Gpu, size: u64) -> Result<Option<Buffer>> {
+    (size > 0)
+        .then(|| create_buffer(gpu, "rt scratch", size, BufferUses::ACCELERATION_STRUCTURE_SCRATCH))
+        .transpose()
 }
 
-fn create_scratch_on<A: hal::Api>(gpu: &Gpu, size: u64) -> Result<wgpu::Buffer> {
-    let (label, usage) = (Some("rt scratch"), BufferUses::ACCELERATION_STRUCTURE_SCRATCH);
-    let descriptor =
-        hal::BufferDescriptor { label, size, usage, memory_flags: hal::MemoryFlags::empty() };
-    // SAFETY: the size is not zero, and wgpu takes the buffer over below.
-    let created = unsafe { gpu.device.as_hal::<A>().ok_or_else(lost)?.create_buffer(&descriptor) };
-    let (raw, _) = created.map_err(|error| Error::Gpu(error.to_string()))?;
-    let usage = wgpu::BufferUsages::empty();
-    let descriptor = wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false };
-    // SAFETY: it comes from this device with this size, and with no usage wgpu can never read it.
-    Ok(unsafe { gpu.device.create_buffer_from_hal::<A>(raw, &descriptor) })
+/// The buffers of a plan's [`ScratchSizes`](crate::plan::frame::ScratchSizes).
+pub(super) struct Scratch<'a> {
+    pub kept: Option<&'a Buffer>,
+    pub transient: Option<&'a Buffer>,
 }
 
-/// Records the recording's refits and TLAS work into `raw`, which must hold nothing else.
-/// The inputs must be [`AT_REST`], and are left so.
-pub(in crate::accel) fn build(
+pub(super) struct TlasJob<'a> {
+    pub tlas: &'a mut wgpu::Tlas,
+    pub count: u32,
+    pub is_refit: bool,
+}
+
+/// The flags that they were made with, their instances, and the TLAS to build one after another.
+type Tlases<'a> = (Flags, &'a Buffer, Vec<TlasJob<'a>>);
+
+/// An encoder that builds `blases` and then `tlases`, as a frame plan laid them out. Their inputs
+/// must be [`AT_REST`], and are left so.
+pub(super) fn encode(
     gpu: &Gpu,
-    raw: &mut CommandEncoder,
-    recording: &Recording,
-    tlas: &mut Tlas,
-    scratch: &wgpu::Buffer,
-) -> Result<()> {
-    on_backend!(gpu, build_on(raw, recording, tlas, scratch))
+    blases: &BlasJobs,
+    tlases: Tlases,
+    scratch: Scratch,
+) -> Result<CommandEncoder> {
+    let mut encoder = gpu.encoder("rt builds");
+    on_backend!(gpu, encode_on(&mut encoder, blases, tlases, scratch))?;
+    Ok(encoder)
 }
 
-fn build_on<A: hal::Api>(
+fn encode_on<A: hal::Api>(
     encoder: &mut CommandEncoder,
-    recording: &Recording,
-    tlas: &mut Tlas,
-    scratch: &wgpu::Buffer,
+    blases: &BlasJobs,
+    (tlas_flags, instance_buffer, mut tlases): Tlases,
+    scratch: Scratch,
 ) -> Result<()> {
-    // SAFETY: the arguments hold these resources until we return, and we destroy none.
-    let (scratch, instance_buffer, raw_tlas) = unsafe {
-        let raw_tlas = unguarded(tlas.raw.as_hal::<A>())?;
-        (raw_buffer::<A>(scratch)?, raw_buffer::<A>(&tlas.instances)?, raw_tlas)
-    };
-    let descriptor = |entries, mode, flags, structure, scratch_buffer_offset| {
-        hal::BuildAccelerationStructureDescriptor {
-            entries,
-            mode,
-            flags,
-            source_acceleration_structure: (mode == Mode::Update).then_some(structure),
-            destination_acceleration_structure: structure,
-            scratch_buffer: scratch,
-            scratch_buffer_offset,
-        }
-    };
-
+    // SAFETY: the arguments hold every resource until we return, and we destroy none.
+    let raw = |buffer| unsafe { raw_buffer::<A>(buffer) };
+    let (kept, transient) =
+        (scratch.kept.map(raw).transpose()?, scratch.transient.map(raw).transpose()?);
+    let instance_buffer = raw(instance_buffer)?;
     let mut inputs = vec![(instance_buffer, BufferUses::TOP_LEVEL_ACCELERATION_STRUCTURE_INPUT)];
-    let mut refits = Vec::with_capacity(recording.refits.len());
-    if let Some(input) = recording.refits.first().map(|job| recording.input(job)) {
-        // SAFETY: as above.
-        let (vertices, indices) =
-            unsafe { (raw_buffer::<A>(&input.vertices)?, raw_buffer::<A>(&input.indices)?) };
-        let state = BufferUses::BOTTOM_LEVEL_ACCELERATION_STRUCTURE_INPUT;
-        inputs.extend([(vertices, state), (indices, state)]);
-        let mut offset = 0;
-        for job in &recording.refits {
-            // SAFETY: as above; the clone shares the job's resource.
-            let blas = unsafe { unguarded(job.blas.clone().as_hal::<A>())? };
-            let entries = triangles(
-                &job.shape,
-                (vertices, job.first_vertex, input.stride),
-                (indices, job.first_index),
-            );
-            refits.push((entries, job.flags, blas, offset));
-            offset += job.scratch;
-        }
+    for buffer in blases.buffers() {
+        inputs.push((raw(buffer)?, BufferUses::BOTTOM_LEVEL_ACCELERATION_STRUCTURE_INPUT));
     }
-    let entries = instances(instance_buffer, tlas.count);
-    let mode = if recording.tlas == TlasWork::Refit { Mode::Update } else { Mode::Build };
+    let meshes = blases.inputs.iter().map(|input| {
+        Ok((raw(&input.vertices)?, input.stride, input.indices.as_ref().map(raw).transpose()?))
+    });
+    let meshes = meshes.collect::<Result<Vec<_>>>()?;
 
-    // These are memory barriers, so they order the uses of scratch as well.
-    let barrier =
-        |from, to| hal::AccelerationStructureBarrier { usage: hal::StateTransition { from, to } };
+    let mut bottom = Vec::with_capacity(blases.builds.len());
+    for job in &blases.builds {
+        let (vertices, stride, indices) = meshes[job.input];
+        let entries =
+            triangles(&job.shape, (vertices, job.first_vertex, stride), (indices, job.first_index));
+        let (buffer, offset) = match job.scratch {
+            ScratchOffset::Kept(offset) => (kept, offset),
+            ScratchOffset::Transient(offset) => (transient, offset),
+        };
+
+        let scratch = (buffer.ok_or_else(lost)?, offset);
+        bottom.push((
+            entries,
+            job.flags,
+            job.mode == BuildMode::Refit,
+            raw_blas::<A>(&job.blas)?,
+            scratch,
+        ));
+    }
+    let mut top = Vec::new();
+    for job in &mut tlases {
+        // SAFETY: as above.
+        let tlas = unsafe { unguarded(job.tlas.as_hal::<A>())? };
+        top.push((
+            instances(instance_buffer, job.count),
+            tlas_flags,
+            job.is_refit,
+            tlas,
+            (kept.ok_or_else(lost)?, 0),
+        ));
+    }
+
     let building = Uses::BUILD_INPUT | Uses::BUILD_OUTPUT;
-    let transition =
-        |buffer, from, to| hal::BufferBarrier { buffer, usage: hal::StateTransition { from, to } };
     let record = |raw: Option<&mut A::CommandEncoder>| {
         let raw = raw.ok_or_else(lost)?;
-        // SAFETY: the inputs start at rest, and the scratch holds the refits side by side or
-        // the TLAS. Each refit has the counts and flags of its structure's last build: any change
-        // of instances is a `Rebuild`. Instances hold invertible matrices and live BLAS, which
-        // the frame's lease keeps. Barriers stand between earlier traces, each stage, and later ones.
+        let stages = [&bottom[..]].into_iter().filter(|jobs| !jobs.is_empty()).chain(top.chunks(1));
+        // SAFETY: the planner gave the BLAS their own ranges of scratch, and each TLAS has it to
+        // itself. A BLAS keeps its counts and flags for good, and `FramePlan::allows_refit` holds
+        // for a TLAS that is refitted. Indices and positions were checked when they were written,
+        // and instances hold invertible matrices and live BLAS. Barriers, which order the uses of
+        // scratch too, stand between earlier traces, each stage, and later traces.
         unsafe {
             raw.transition_buffers(
                 inputs.iter().map(|&(input, state)| transition(input, AT_REST, state)),
             );
-            raw.place_acceleration_structure_barrier(barrier(
-                building | Uses::SHADER_INPUT,
-                building,
-            ));
-            if !refits.is_empty() {
-                let jobs = (refits.iter()).map(|(entries, flags, blas, offset)| {
-                    descriptor(entries, Mode::Update, *flags, *blas, *offset)
-                });
-                raw.build_acceleration_structures(refits.len() as u32, jobs);
-                raw.place_acceleration_structure_barrier(barrier(building, building));
+            let mut before = building | Uses::SHADER_INPUT;
+            for jobs in stages {
+                raw.place_acceleration_structure_barrier(barrier(
+                    std::mem::replace(&mut before, building),
+                    building,
+                ));
+                let descriptors = jobs.iter().map(
+                    |&(
+                        ref entries,
+                        flags,
+                        is_refit,
+                        structure,
+                        (scratch_buffer, scratch_buffer_offset),
+                    )| {
+                        hal::BuildAccelerationStructureDescriptor {
+                            entries,
+                            mode: if is_refit { Mode::Update } else { Mode::Build },
+                            flags,
+                            source_acceleration_structure: is_refit.then_some(structure),
+                            destination_acceleration_structure: structure,
+                            scratch_buffer,
+                            scratch_buffer_offset,
+                        }
+                    },
+                );
+                raw.build_acceleration_structures(jobs.len() as u32, descriptors);
             }
-            raw.build_acceleration_structures(
-                1,
-                [descriptor(&entries, mode, tlas.flags, raw_tlas, 0)],
-            );
             raw.place_acceleration_structure_barrier(barrier(
                 building,
                 building | Uses::SHADER_INPUT,
@@ -138,10 +157,6 @@ fn build_on<A: hal::Api>(
         }
         Ok(())
     };
-    // SAFETY: `record` neither ends nor keeps the encoder, and it builds the TLAS that is marked.
-    unsafe {
-        encoder.as_hal_mut::<A, _, _>(record)?;
-        encoder.mark_acceleration_structures_built([], [&tlas.raw]);
-    }
-    Ok(())
+    // SAFETY: `record` neither ends nor keeps the encoder.
+    unsafe { encoder.as_hal_mut::<A, _, _>(record) }
 }

@@ -1,27 +1,48 @@
-//! The escape hatch to wgpu-hal: size queries, scratch, refits and TLAS builds from a buffer.
+//! The escape hatch to wgpu-hal: the native back end, and the size queries, compaction and
+//! ordering that the portable one needs too.
 //!
 //! All of the crate's `unsafe` is below this module.
 
 #![allow(unsafe_code)]
+// With no back end compiled in, nothing calls the generic functions.
+#![cfg_attr(
+    not(any(
+        all(
+            feature = "vulkan",
+            any(windows, target_os = "linux", target_os = "android", target_os = "freebsd")
+        ),
+        all(feature = "dx12", windows),
+        all(feature = "metal", target_vendor = "apple"),
+    )),
+    allow(unused)
+)]
 
+mod backend;
 mod build;
+mod compaction;
+mod ordering;
 mod sizes;
 
 use std::{ops::Deref, ptr::NonNull};
 
-pub(super) use build::{build, create_scratch};
-pub(crate) use sizes::Sizes;
+pub(super) use backend::Native;
+pub(super) use compaction::{Compactions, SizeReadback};
+pub(super) use ordering::submit_in_order;
 pub(super) use sizes::{blas_sizes, tlas_sizes};
-use wgpu::{AccelerationStructureInstanceFlags, hal};
+use wgpu::{
+    AccelerationStructureInstanceFlags, BufferUses,
+    hal::{self, Device as _},
+};
 
-use crate::{Builds, Error, Result, Submissions};
+use crate::{Builds, Error, Result, Submissions, gpu::Gpu};
 
 impl Builds {
     /// Hands over the command buffers, for hosts that cannot use [`Builds::submit`].
     ///
     /// # Safety
-    /// Before the scene's next `prepare`, submit all of them in order, or drop all of them. wgpu
-    /// does not tell when a buffer has been submitted, and later builds rest on these.
+    /// Before the scene's next `prepare`, and before it is dropped, submit all of them in order;
+    /// or drop all of them, and that frame's traces too. wgpu does not tell when a buffer has been
+    /// submitted, and later builds rest on these.
     pub unsafe fn into_submissions(self) -> Submissions {
         self.take()
     }
@@ -31,13 +52,13 @@ impl Builds {
 macro_rules! on_backend {
     ($gpu:expr, $function:ident($($argument:expr),*)) => {
         match $gpu.backend {
-            #[cfg(not(target_vendor = "apple"))]
+            #[cfg(all(feature = "vulkan", any(windows, target_os = "linux", target_os = "android", target_os = "freebsd")))]
             wgpu::Backend::Vulkan => $function::<wgpu::hal::api::Vulkan>($($argument),*),
-            #[cfg(windows)]
+            #[cfg(all(feature = "dx12", windows))]
             wgpu::Backend::Dx12 => $function::<wgpu::hal::api::Dx12>($($argument),*),
-            #[cfg(target_vendor = "apple")]
+            #[cfg(all(feature = "metal", target_vendor = "apple"))]
             wgpu::Backend::Metal => $function::<wgpu::hal::api::Metal>($($argument),*),
-            _ => Err($gpu.lacks($crate::Lack::RayTracing)),
+            backend => Err($gpu.lacks($crate::Lack::Backend(backend))),
         }
     };
 }
@@ -45,7 +66,7 @@ use on_backend;
 
 /// The last four words of a Vulkan or DXR instance; the two layouts agree.
 #[inline]
-pub(super) fn instance_tail(
+fn instance_tail(
     address: u64,
     row: u32,
     mask: u8,
@@ -77,12 +98,54 @@ unsafe fn raw_buffer<A: hal::Api>(buffer: &wgpu::Buffer) -> Result<&A::Buffer> {
     unsafe { unguarded(buffer.as_hal::<A>()) }
 }
 
+fn raw_blas<A: hal::Api>(blas: &wgpu::Blas) -> Result<&A::AccelerationStructure> {
+    // SAFETY: the clone shares the resource that the result borrows from, and only wgpu's own
+    // compaction, which we never start, takes a BLAS's contents away.
+    unsafe { unguarded(blas.clone().as_hal::<A>()) }
+}
+
+/// A buffer with a use that wgpu has no name for.
+fn create_buffer(gpu: &Gpu, label: &str, size: u64, usage: BufferUses) -> Result<wgpu::Buffer> {
+    on_backend!(gpu, create_buffer_on(gpu, label, size, usage))
+}
+
+fn create_buffer_on<A: hal::Api>(
+    gpu: &Gpu,
+    label: &str,
+    size: u64,
+    usage: BufferUses,
+) -> Result<wgpu::Buffer> {
+    let label = Some(label);
+    let descriptor =
+        hal::BufferDescriptor { label, size, usage, memory_flags: hal::MemoryFlags::empty() };
+    // SAFETY: no caller asks for 0 bytes, and wgpu takes the buffer over below.
+    let created = unsafe { gpu.device.as_hal::<A>().ok_or_else(lost)?.create_buffer(&descriptor) };
+    let (raw, _) = created.map_err(|error| Error::Gpu(error.to_string()))?;
+    let usage = wgpu::BufferUsages::empty();
+    let descriptor = wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false };
+    // SAFETY: it comes from this device with this size, and with no usage wgpu can never read it.
+    Ok(unsafe { gpu.device.create_buffer_from_hal::<A>(raw, &descriptor) })
+}
+
+fn barrier(
+    from: hal::AccelerationStructureUses,
+    to: hal::AccelerationStructureUses,
+) -> hal::AccelerationStructureBarrier {
+    hal::AccelerationStructureBarrier { usage: hal::StateTransition { from, to } }
+}
+
+fn transition<B: hal::DynBuffer>(
+    buffer: &B,
+    from: BufferUses,
+    to: BufferUses,
+) -> hal::BufferBarrier<'_, B> {
+    hal::BufferBarrier { buffer, usage: hal::StateTransition { from, to } }
+}
+
 #[cfg(test)]
 mod tests {
-    use hal::Device;
-
     use super::*;
-    use crate::{gpu::Gpu, plan::dxr_transform};
+    use crate::plan::dxr_transform;
 
     fn hal_bytes<A: hal::Api>(gpu: &Gpu, instance: hal::TlasInstance) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();

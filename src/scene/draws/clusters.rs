@@ -1,17 +1,20 @@
 //! Editing a cluster's instances in bulk.
 
-use super::Look;
+use super::{DrawEditor, DrawParameters};
 use crate::{
-    ClusterId, InstancedCluster, Matrix, Result, Scene,
+    ClusterId, Matrix, Result,
     error::{check_end, check_index},
-    plan::Model,
+    plan::{
+        Model,
+        index::{ClusterIndex, Row},
+    },
 };
 
 #[derive(Debug)]
-pub(in crate::scene) struct Cluster {
-    pub look: Look,
+pub(super) struct Cluster {
+    pub parameters: DrawParameters,
     /// The row of each instance.
-    pub rows: Vec<u32>,
+    rows: Vec<Row>,
 }
 
 fn check_transforms(transforms: &[impl Into<Matrix> + Copy]) -> Result<()> {
@@ -19,76 +22,109 @@ fn check_transforms(transforms: &[impl Into<Matrix> + Copy]) -> Result<()> {
     models.try_for_each(|(index, &model)| model.into().check_affine("instance transform", index))
 }
 
-impl Scene {
-    /// Adds a cluster, which may be empty.
-    pub fn add_cluster(&mut self, cluster: InstancedCluster) -> Result<ClusterId> {
-        let look =
-            self.resolve_look(cluster.mesh, cluster.material, cluster.visibility, cluster.user)?;
-        let rows = self.add_rows(look, &cluster.transforms)?;
-        self.retain_look(look);
-        Ok(ClusterId(self.clusters.insert(Cluster { look, rows })))
+impl DrawEditor<'_> {
+    pub fn add_cluster(
+        &mut self,
+        parameters: DrawParameters,
+        transforms: &[Matrix],
+    ) -> Result<ClusterId> {
+        self.draws.check_room(transforms.len()).and(check_transforms(transforms))?;
+        self.assets.retain(parameters);
+        let key = self.draws.clusters.insert(Cluster { parameters, rows: Vec::new() });
+        self.append(key.index, transforms);
+        Ok(ClusterId(key))
     }
 
-    /// Appends instances to a cluster.
     pub fn add_instances(
         &mut self,
         cluster: ClusterId,
         transforms: &[impl Into<Matrix> + Copy],
     ) -> Result<()> {
-        let index = self.clusters.resolve(cluster.0)?;
-        let rows = self.add_rows(self.clusters[index].look, transforms)?;
-        self.clusters[index].rows.extend(rows);
+        let cluster = self.draws.clusters.resolve(cluster.0)?;
+        self.draws.check_room(transforms.len()).and(check_transforms(transforms))?;
+        self.append(cluster, transforms);
         Ok(())
     }
 
-    /// Moves a cluster's instances from number `first` on.
+    fn append(&mut self, cluster: ClusterIndex, transforms: &[impl Into<Matrix> + Copy]) {
+        let (parameters, mut rows) = (
+            self.draws.clusters[cluster].parameters,
+            std::mem::take(&mut self.draws.clusters[cluster].rows),
+        );
+        rows.extend(
+            transforms
+                .iter()
+                .map(|&model| self.add_row(parameters, Model::new(model), Some(cluster)).0.index),
+        );
+        self.draws.clusters[cluster].rows = rows;
+    }
+
     pub fn move_instances(
         &mut self,
         cluster: ClusterId,
         first: usize,
         transforms: &[impl Into<Matrix> + Copy],
     ) -> Result<()> {
-        let index = self.clusters.resolve(cluster.0)?;
-        check_end(
-            "cluster instance",
-            first.saturating_add(transforms.len()) as u64,
-            self.clusters[index].rows.len() as u64,
-        )?;
+        let cluster = self.draws.clusters.resolve(cluster.0)?;
+        let count = self.draws.clusters[cluster].rows.len() as u64;
+        check_end("cluster instance", first.saturating_add(transforms.len()) as u64, count)?;
         check_transforms(transforms)?;
-        for (at, &model) in (first..).zip(transforms) {
-            self.set_model(self.clusters[index].rows[at], Model::new(model));
-        }
+        let rows = std::mem::take(&mut self.draws.clusters[cluster].rows);
+        rows[first..]
+            .iter()
+            .zip(transforms)
+            .for_each(|(&row, &model)| self.set_model(row, Model::new(model)));
+        self.draws.clusters[cluster].rows = rows;
         Ok(())
     }
 
-    /// Removes the instances with these numbers. The rest close up and keep their order.
     pub fn remove_instances(
         &mut self,
         cluster: ClusterId,
         instances: impl IntoIterator<Item = usize>,
     ) -> Result<()> {
-        let index = self.clusters.resolve(cluster.0)?;
-        let count = self.clusters[index].rows.len() as u64;
-        let checked = |at: usize| check_index("cluster instance", at as u64, count).map(|()| at);
-        let mut doomed = instances.into_iter().map(checked).collect::<Result<Vec<_>>>()?;
-        doomed.sort_unstable();
-        doomed.dedup();
-        for (removed, &at) in doomed.iter().enumerate() {
-            self.remove_row(self.clusters[index].rows[at]);
-            let next = doomed.get(removed + 1).copied().unwrap_or(count as usize);
-            self.clusters[index].rows.copy_within(at + 1..next, at - removed);
+        let cluster = self.draws.clusters.resolve(cluster.0)?;
+        let count = self.draws.clusters[cluster].rows.len();
+        let checked =
+            |at: usize| check_index("cluster instance", at as u64, count as u64).map(|()| at);
+        let mut removed = instances.into_iter().map(checked).collect::<Result<Vec<_>>>()?;
+        removed.sort_unstable();
+        removed.dedup();
+        let mut rows = std::mem::take(&mut self.draws.clusters[cluster].rows);
+        for (before, &at) in removed.iter().enumerate() {
+            self.remove_row(rows[at]);
+            let next = removed.get(before + 1).copied().unwrap_or(count);
+            rows.copy_within(at + 1..next, at - before);
         }
-        self.clusters[index].rows.truncate(count as usize - doomed.len());
+        rows.truncate(count - removed.len());
+        self.draws.clusters[cluster].rows = rows;
         Ok(())
     }
 
-    fn add_rows(
+    pub(super) fn edit_cluster(
         &mut self,
-        look: Look,
-        transforms: &[impl Into<Matrix> + Copy],
-    ) -> Result<Vec<u32>> {
-        self.rows.check_room(transforms.len())?;
-        check_transforms(transforms)?;
-        Ok(transforms.iter().map(|&model| self.add_row(look, model.into(), true).0.index).collect())
+        cluster: ClusterId,
+        change: impl Fn(DrawParameters) -> DrawParameters,
+    ) -> Result<()> {
+        let cluster = self.draws.clusters.resolve(cluster.0)?;
+        let old = self.draws.clusters[cluster].parameters;
+        let new = change(old);
+        if new != old {
+            let rows = std::mem::take(&mut self.draws.clusters[cluster].rows);
+            rows.iter().for_each(|&row| self.set_parameters(row, new));
+            self.draws.clusters[cluster] = Cluster { parameters: new, rows };
+            self.assets.retain(new);
+            self.assets.release(old);
+        }
+        Ok(())
+    }
+
+    pub(super) fn remove_cluster(&mut self, cluster: ClusterId) -> Result<()> {
+        let cluster = self.draws.clusters.revoke(cluster.0)?;
+        if let Some(Cluster { parameters, rows }) = self.draws.clusters.release(cluster) {
+            rows.into_iter().for_each(|row| self.remove_row(row));
+            self.assets.release(parameters);
+        }
+        Ok(())
     }
 }

@@ -1,62 +1,230 @@
 //! Objects and clusters. Each object and each cluster instance is one row of the entry table.
 
 mod clusters;
-mod moves;
-mod objects;
-mod rows;
-pub(super) mod scatter;
 mod sync;
+mod users;
+mod view;
 
-pub(super) use clusters::Cluster;
-use moves::Moves;
-pub(super) use rows::{Draw, NONE, Rows, Track};
-pub(super) use scatter::{Motion, MoveOrder, Order, RowOrder, ScatterHeader, SlideOrder};
+use std::slice::from_ref;
 
-use crate::Visibility;
+use clusters::Cluster;
+use glam::DVec3;
+pub(super) use users::Users;
+pub(super) use view::SceneView;
+
+use super::Assets;
+use crate::{
+    DrawId, MaterialId, MeshId, ObjectId, Result, Visibility,
+    error::check_limit,
+    plan::{
+        Model,
+        changes::ChangeSet,
+        index::{ClusterIndex, IndexVec, MaterialIndex, MeshIndex, Row},
+        models_dirty,
+        registry::Registry,
+    },
+};
 
 /// All that a draw is besides its transform.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Look {
-    pub mesh: u32,
-    pub material: u32,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct DrawParameters {
+    pub mesh: MeshIndex,
+    pub material: MaterialIndex,
     pub user: u32,
     pub visibility: Visibility,
 }
 
-/// The rows that use one mesh or material. Each row remembers its position here.
-///
-/// A row that leaves makes a gap for the next to fill, as moving another would miss the cache twice.
-#[derive(Debug, Default)]
-pub(super) struct Users {
-    rows: Vec<u32>,
-    gaps: Vec<u32>,
+impl Assets {
+    #[inline]
+    pub(super) fn resolve(
+        &self,
+        mesh: MeshId,
+        material: MaterialId,
+        visibility: Visibility,
+        user: u32,
+    ) -> Result<DrawParameters> {
+        let (mesh, material) =
+            (self.geometries.meshes.resolve(mesh.0)?, self.materials.all.resolve(material.0)?);
+        Ok(DrawParameters { mesh, material, user, visibility })
+    }
+
+    fn retain(&mut self, parameters: DrawParameters) {
+        self.geometries.meshes.retain(parameters.mesh);
+        self.materials.all.retain(parameters.material);
+    }
+
+    fn release(&mut self, parameters: DrawParameters) {
+        self.geometries.release_mesh(parameters.mesh);
+        self.materials.release(parameters.material, &mut self.textures);
+    }
+
+    fn users(&mut self, parameters: DrawParameters) -> [&mut Users; 2] {
+        [
+            &mut self.geometries.meshes[parameters.mesh].users,
+            &mut self.materials.all[parameters.material].users,
+        ]
+    }
 }
 
-impl Users {
-    pub const NONE: &Self = &Self { rows: Vec::new(), gaps: Vec::new() };
+#[derive(Clone, Copy, Debug)]
+struct DrawRecord {
+    parameters: DrawParameters,
+    /// Its positions among the users of its mesh and of its material.
+    links: [u32; 2],
+    cluster: Option<ClusterIndex>,
+}
 
-    pub fn count(&self) -> usize {
-        self.rows.len() - self.gaps.len()
+#[derive(Debug)]
+pub(super) struct Draws {
+    /// Apart from the rest, so that a move touches one cache line of it.
+    models: Registry<Row, Model>,
+    records: IndexVec<Row, Option<DrawRecord>>,
+    /// Exact positions, kept from the first move of the origin on so that no error builds up.
+    world_positions: IndexVec<Row, DVec3>,
+    clusters: Registry<ClusterIndex, Cluster>,
+    /// The rows that stand for the last list given to `sync`.
+    synced: Vec<Row>,
+    limit: u32,
+}
+
+/// The draws, with all else that an edit of them changes.
+pub(super) struct DrawEditor<'a> {
+    pub draws: &'a mut Draws,
+    pub assets: &'a mut Assets,
+    pub changes: &'a mut ChangeSet,
+}
+
+impl Draws {
+    pub fn new(limit: u32) -> Self {
+        Self {
+            models: Registry::new("object"),
+            records: IndexVec::default(),
+            world_positions: IndexVec::default(),
+            clusters: Registry::new("cluster"),
+            synced: Vec::new(),
+            limit,
+        }
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = u32> {
-        self.rows.iter().copied().filter(|&row| row != NONE)
+    pub fn count(&self) -> u32 {
+        self.models.count()
     }
 
-    fn join(&mut self, row: u32) -> u32 {
-        let Some(gap) = self.gaps.pop() else {
-            self.rows.push(row);
-            return self.rows.len() as u32 - 1;
-        };
-        self.rows[gap as usize] = row;
-        gap
+    pub fn end(&self) -> u32 {
+        self.models.end()
     }
 
-    fn leave(&mut self, position: u32) {
-        self.rows[position as usize] = NONE;
-        self.gaps.push(position);
-        if self.count() == 0 {
-            *self = Self::default();
+    #[inline]
+    pub fn resolve(&self, object: ObjectId) -> Result<Row> {
+        self.models.resolve(object.0)
+    }
+
+    #[inline]
+    pub fn parameters(&self, row: Row) -> DrawParameters {
+        self.record(row).parameters
+    }
+
+    #[inline]
+    fn record(&self, row: Row) -> &DrawRecord {
+        self.records[row].as_ref().expect("a live row has a record")
+    }
+
+    pub fn check_room(&self, more: usize) -> Result<()> {
+        check_limit("instances", u64::from(self.count()) + more as u64, self.limit)
+    }
+}
+
+impl DrawEditor<'_> {
+    /// The caller has checked the model and the room.
+    pub fn add_row(
+        &mut self,
+        parameters: DrawParameters,
+        model: Model,
+        cluster: Option<ClusterIndex>,
+    ) -> ObjectId {
+        let key = self.draws.models.insert(model);
+        self.link(key.index, parameters, cluster);
+        self.changes.spawn(key.index);
+        ObjectId(key)
+    }
+
+    fn remove_row(&mut self, row: Row) {
+        let DrawRecord { parameters, .. } = self.unlink(row);
+        self.assets.release(parameters);
+        self.draws.models.release(row);
+        self.draws.records.truncate(self.draws.end());
+        self.changes.despawn(row);
+    }
+
+    pub fn remove(&mut self, draw: DrawId) -> Result<()> {
+        match draw {
+            DrawId::Object(object) => self.remove_row(self.draws.resolve(object)?),
+            DrawId::Cluster(cluster) => self.remove_cluster(cluster)?,
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn set_model(&mut self, row: Row, model: Model) {
+        let stored = &mut self.draws.models[row];
+        if models_dirty(from_ref(&model), from_ref(stored)) {
+            self.changes.record_move(row, stored, &model);
+            *stored = model;
+        }
+    }
+
+    pub fn edit(
+        &mut self,
+        draw: DrawId,
+        change: impl Fn(DrawParameters) -> DrawParameters,
+    ) -> Result<()> {
+        match draw {
+            DrawId::Object(object) => {
+                let row = self.draws.resolve(object)?;
+                self.set_parameters(row, change(self.draws.parameters(row)));
+            }
+            DrawId::Cluster(cluster) => self.edit_cluster(cluster, change)?,
+        }
+        Ok(())
+    }
+
+    fn set_parameters(&mut self, row: Row, parameters: DrawParameters) {
+        if parameters != self.draws.parameters(row) {
+            let old = self.unlink(row);
+            self.link(row, parameters, old.cluster);
+            self.assets.release(old.parameters);
+            self.changes.edited.insert(row);
+        }
+    }
+
+    fn link(&mut self, row: Row, parameters: DrawParameters, cluster: Option<ClusterIndex>) {
+        self.assets.retain(parameters);
+        let links = self.assets.users(parameters).map(|users| users.join(row));
+        *self.draws.records.entry(row) = Some(DrawRecord { parameters, links, cluster });
+    }
+
+    /// The caller takes over the row's references to its mesh and material.
+    fn unlink(&mut self, row: Row) -> DrawRecord {
+        let record = self.draws.records[row].take().expect("a live row has a record");
+        let users = self.assets.users(record.parameters);
+        users.into_iter().zip(record.links).for_each(|(users, link)| users.leave(link));
+        record
+    }
+
+    /// Makes every matrix, and the viewer, relative to `origin`.
+    pub fn set_origin(&mut self, origin: DVec3) {
+        let old = std::mem::replace(&mut self.changes.origin, origin);
+        self.changes.viewer = (self.changes.viewer.as_dvec3() + old - origin).as_vec3();
+        self.draws.world_positions.truncate(self.draws.end());
+        for row in self.draws.models.indices() {
+            let Some(&model) = self.draws.models.get(row) else { continue };
+            let world = self.draws.world_positions.entry(row);
+            let has_moved_since = (*world - old).as_vec3() != model.translation();
+            if has_moved_since {
+                *world = old + model.translation().as_dvec3();
+            }
+            let translation = (*world - origin).as_vec3();
+            self.set_model(row, model.with_translation(translation));
         }
     }
 }

@@ -2,82 +2,75 @@
 
 use std::slice::from_ref;
 
-use super::Look;
+use super::{DrawEditor, DrawParameters};
 use crate::{
-    DrawObject, ObjectId, Result, Scene,
-    plan::{Model, models_dirty},
+    DrawObject, Result,
+    plan::{Model, index::Row, models_dirty},
 };
 
-impl Scene {
-    /// Makes the objects of the last `sync` match `list`, for hosts that keep no handles. Objects
-    /// added in other ways are left alone.
-    ///
-    /// Draws are matched by position, from both ends if the length changed, so a stable order
-    /// keeps the work small and lets the denoiser follow motion.
+impl DrawEditor<'_> {
     pub fn sync(&mut self, list: &[DrawObject]) -> Result<()> {
+        let synced = &self.draws.synced;
         let mut tail = 0;
-        if list.len() != self.synced.len() {
-            let pairs = self.synced.iter().rev().zip(list.iter().rev());
-            tail = pairs.take_while(|&(&object, draw)| self.is_current(object, draw)).count();
+        if list.len() != synced.len() {
+            let pairs = synced.iter().rev().zip(list.iter().rev());
+            tail = pairs.take_while(|&(&row, draw)| self.is_current(row, draw)).count();
         }
-        let (list, kept) = (&list[..list.len() - tail], self.synced.len() - tail);
+        let (list, old) = (&list[..list.len() - tail], &synced[..synced.len() - tail]);
 
         // Everything is checked before anything is changed.
-        let mut changes = Vec::new();
-        let mut additions = 0;
+        let (mut edits, mut additions) = (Vec::new(), Vec::new());
         for (at, draw) in list.iter().enumerate() {
-            let object = self.synced[..kept].get(at).copied();
-            if object.is_some_and(|object| self.is_current(object, draw)) {
+            let row = old.get(at).copied();
+            if row.is_some_and(|row| self.is_current(row, draw)) {
                 continue;
             }
-            let look = self.look_of(draw)?;
+            let parameters = self.resolve(draw)?;
             draw.model.check_affine("model matrix", at)?;
             // Another mesh in another place is another thing: the old one must not stand in for it.
-            let same = object.filter(|&object| {
-                self.rows.draws[object.0.index as usize].look.mesh == look.mesh
-                    || !self.has_moved(object, draw)
-            });
-            additions += usize::from(same.is_none());
-            changes.push((at, look, same));
+            match row.filter(|&row| {
+                self.draws.parameters(row).mesh == parameters.mesh || !self.has_moved(row, draw)
+            }) {
+                Some(row) => edits.push((at, parameters, row)),
+                None => additions.push((at, parameters)),
+            }
         }
-        self.rows.check_room(additions)?;
+        self.draws.check_room(list.len().saturating_sub(old.len()))?;
 
-        let tail = self.synced.split_off(kept);
-        for (at, look, same) in changes {
-            if let Some(ObjectId(key)) = same {
-                self.set_look(key.index, look);
-                self.set_model(key.index, Model::new(list[at].model));
-                continue;
-            }
-            let object = self.add_row(look, list[at].model, false);
-            match self.synced.get_mut(at).map(|slot| std::mem::replace(slot, object)) {
-                Some(ObjectId(old)) => self.remove_row(old.index),
-                None => self.synced.push(object),
+        let kept = old.len();
+        let mut synced = std::mem::take(&mut self.draws.synced);
+        let tail = synced.split_off(kept);
+        for (at, parameters, row) in edits {
+            self.set_parameters(row, parameters);
+            self.set_model(row, Model::new(list[at].model));
+        }
+        synced.drain(list.len().min(kept)..).for_each(|surplus| self.remove_row(surplus));
+        for (at, parameters) in additions {
+            synced.get(at).into_iter().for_each(|&replaced| self.remove_row(replaced));
+            let row = self.add_row(parameters, Model::new(list[at].model), None).0.index;
+            match synced.get_mut(at) {
+                Some(slot) => *slot = row,
+                None => synced.push(row),
             }
         }
-        for ObjectId(surplus) in self.synced.split_off(list.len()) {
-            self.remove_row(surplus.index);
-        }
-        self.synced.extend(tail);
+        synced.extend(tail);
+        self.draws.synced = synced;
         Ok(())
     }
 
     #[inline]
-    fn look_of(&self, draw: &DrawObject) -> Result<Look> {
-        self.resolve_look(draw.mesh, draw.material, draw.visibility, draw.user)
+    fn resolve(&self, draw: &DrawObject) -> Result<DrawParameters> {
+        self.assets.resolve(draw.mesh, draw.material, draw.visibility, draw.user)
     }
 
     #[inline]
-    fn has_moved(&self, ObjectId(key): ObjectId, draw: &DrawObject) -> bool {
-        models_dirty(
-            &[Model::new(draw.model)],
-            from_ref(&self.rows.tracks[key.index as usize].model),
-        )
+    fn has_moved(&self, row: Row, draw: &DrawObject) -> bool {
+        models_dirty(&[Model::new(draw.model)], from_ref(&self.draws.models[row]))
     }
 
     #[inline]
-    fn is_current(&self, object: ObjectId, draw: &DrawObject) -> bool {
-        let look = self.rows.draws[object.0.index as usize].look;
-        self.look_of(draw).is_ok_and(|wanted| wanted == look) && !self.has_moved(object, draw)
+    fn is_current(&self, row: Row, draw: &DrawObject) -> bool {
+        self.resolve(draw).is_ok_and(|wanted| wanted == self.draws.parameters(row))
+            && !self.has_moved(row, draw)
     }
 }

@@ -1,19 +1,34 @@
 //! Copying a mesh from a host's buffer into the pool on the GPU, through the host's WGSL.
 
-use bytemuck::{Pod, Zeroable};
-use wgpu::BufferSlice;
+use std::sync::Arc;
 
-use super::{Indices, SlicePool};
+use encase::{ShaderSize, ShaderType};
+use glam::Vec4;
+use wgpu::{BufferSlice, BufferUsages, ShaderStages};
+
+use super::{Indices, SlicePool, upload::Upload};
 use crate::{
-    Result, Scene,
+    GeomSig, Result,
     error::{check_limit, ensure},
-    gpu::{Binding, Kernel, Slot, Transfers, Wgsl, shader},
-    plan::GeomSlice,
+    gpu::{
+        BufferRange, Gpu, Layout, Pipeline, SharedGroups, Source, Transfers, kernel, uniform_bytes,
+    },
 };
 
-/// A compiled vertex decoder, from [`Scene::create_decoder`].
+/// The group that binds the host's buffers.
+const SOURCE_GROUP: u32 = 3;
+/// The largest alignment that a device may ask of a uniform binding.
+const JOB_STRIDE: usize = 256;
+
+/// A compiled vertex decoder, from [`Scene::create_decoder`](crate::Scene::create_decoder).
 #[derive(Clone, Debug)]
-pub struct Decoder(Kernel);
+pub struct Decoder(Arc<Compiled>);
+
+#[derive(Debug)]
+struct Compiled {
+    pipeline: Pipeline,
+    source_layout: Layout,
+}
 
 /// A mesh in the host's GPU buffers, which need the usage `STORAGE`.
 ///
@@ -46,42 +61,98 @@ pub enum GpuIndices<'a> {
     List(BufferSlice<'a>, wgpu::IndexFormat),
 }
 
-/// `RtDecodeOrders` in WGSL.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-pub(crate) struct DecodeOrders {
-    pub parameters: [f32; 4],
-    pub source_word: u32,
-    pub source_words: u32,
-    pub vertex_offset: u32,
-    pub vertex_count: u32,
-    pub index_byte: u32,
+/// `RtDecodeJob` in WGSL.
+#[derive(Clone, Copy, Debug, ShaderType)]
+pub(crate) struct DecodeJob {
+    parameters: Vec4,
+    source_word: u32,
+    source_words: u32,
+    vertex_offset: u32,
+    vertex_count: u32,
+    index_byte: u32,
     /// 0 if there is no list.
-    pub index_bytes: u32,
-    pub index_offset: u32,
+    index_bytes: u32,
+    index_offset: u32,
     /// 0 to leave the indices alone.
-    pub index_count: u32,
-    pub is_quads: u32,
-    pub padding: [u32; 3],
+    index_count: u32,
+    is_quads: u32,
 }
 
-pub(crate) fn decode_source(host: &str) -> Wgsl {
-    let mut wgsl = Kernel::source();
-    super::add_vertex_source(&mut wgsl).add(shader!("upkeep/decode")).host(host);
-    wgsl
+/// A decode that has been checked, and waits for the next frame.
+#[derive(Debug)]
+pub(super) struct Decode {
+    decoder: Decoder,
+    source: wgpu::BindGroup,
+    /// All but its place in the pool.
+    job: DecodeJob,
 }
 
-impl Scene {
-    /// Compiles a decoder for packed vertices. `wgsl` must declare
-    /// `fn decode(vertex: u32, parameters: vec4f) -> RtVertex`, and can start from
-    /// `rt_plain_vertex(position)`.
-    ///
-    /// # Errors
-    /// [`Error::Shader`](crate::Error::Shader), with the line of `wgsl` at fault.
-    pub fn create_decoder(&self, wgsl: &str) -> Result<Decoder> {
-        let slots = [Slot::Read, Slot::Read, Slot::ReadWrite, Slot::ReadWrite];
-        Kernel::new(&self.gpu, "rt_decode", &decode_source(wgsl), &slots).map(Decoder)
+pub(crate) fn source(host: &str) -> Source {
+    kernel::link(kernel::base_linker().host(host), "upkeep/decode")
+}
+
+impl Decoder {
+    pub(in crate::scene) fn new(gpu: &Gpu, wgsl: &str) -> Result<Self> {
+        gpu.checked(|| {
+            let shader = source(wgsl).compile(gpu, "rt decoder")?;
+            let slots = shader.slots("rt_decode", SOURCE_GROUP);
+            let layout = Layout::new(gpu, "rt decoder source", ShaderStages::COMPUTE, &slots);
+            let shared = SharedGroups { scene: None, host: Some(&layout.raw) };
+            let pipeline = Pipeline::compute(gpu, &shader, "rt_decode", &shared, &[]);
+            Ok(Self(Arc::new(Compiled { pipeline, source_layout: layout })))
+        })
     }
+}
+
+/// Runs each decode into the slice with its signature. Their jobs go up together, so that the
+/// dispatches can share a pass.
+pub(super) fn run(
+    decodes: &[(Decode, GeomSig)],
+    pool: &SlicePool,
+    transfers: &mut Transfers,
+) -> Result<()> {
+    for batch in decodes.chunks(transfers.gpu.max_buffer_bytes as usize / JOB_STRIDE) {
+        let mut bytes = Vec::with_capacity(batch.len() * JOB_STRIDE);
+        for (decode, GeomSig { vertex_offset, index_offset, .. }) in batch {
+            bytes.extend(uniform_bytes(&DecodeJob {
+                vertex_offset: *vertex_offset,
+                index_offset: *index_offset,
+                ..decode.job
+            }));
+            bytes.resize(bytes.len().next_multiple_of(JOB_STRIDE), 0);
+        }
+        let jobs = transfers.gpu.buffer(
+            "rt decode jobs",
+            bytes.len() as u64,
+            BufferUsages::UNIFORM | BufferUsages::COPY_DST,
+        );
+        transfers.write(&jobs, 0, &[&bytes])?;
+        for (offset, (Decode { decoder, source, job }, _)) in (0..).step_by(JOB_STRIDE).zip(batch) {
+            let (pipeline, size) = (&decoder.0.pipeline, Some(DecodeJob::SHADER_SIZE));
+            let resources = [
+                (
+                    "rt_decode_job",
+                    wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                        buffer: &jobs,
+                        offset,
+                        size,
+                    }),
+                ),
+                ("rt_pool_vertices", pool.vertices.table.buffer.as_entire_binding()),
+                ("rt_pool_indices", pool.indices.table.buffer.as_entire_binding()),
+            ];
+            let (own, shared) = (
+                pipeline.layout.bind(&transfers.gpu, &resources),
+                SharedGroups { scene: None, host: Some(source) },
+            );
+            transfers.push(pipeline.run(
+                &own,
+                &shared,
+                kernel::grid(job.vertex_count.max(job.index_count / 3)),
+            ));
+        }
+    }
+    Ok(())
 }
 
 impl GpuMeshData<'_> {
@@ -95,54 +166,46 @@ impl GpuMeshData<'_> {
         Ok(count)
     }
 
-    /// Fills `slice`'s vertices, and as many indices as it has.
-    pub(super) fn decode(
-        &self,
-        transfers: &mut Transfers,
-        pool: &SlicePool,
-        slice: &GeomSlice,
-    ) -> Result<()> {
+    /// Checks and binds the source. An `index_count` of 0 decodes the vertices alone.
+    pub(super) fn prepare(&self, gpu: &Gpu, pool: &SlicePool, index_count: u32) -> Result<Upload> {
         if self.vertex_count == 0 {
-            return Ok(());
+            return Ok(Upload::Packed { vertices: Vec::new(), indices: Vec::new() });
         }
         let (list, index_bytes) = match self.indices {
             GpuIndices::List(list, format) if list.size() > 0 => (list, format.byte_size()),
             _ => (self.vertices, 0),
         };
         let targets = [&pool.vertices.table.buffer, &pool.indices.table.buffer];
-        let (vertices, source_byte) = bind(transfers, self.vertices, 4, targets)?;
-        let (indices, index_byte) = bind(transfers, list, index_bytes.max(1), targets)?;
-        let orders = DecodeOrders {
-            parameters: self.parameters,
+        let (vertices, source_byte) = bind(gpu, self.vertices, 4, targets)?;
+        let (indices, index_byte) = bind(gpu, list, index_bytes.max(1), targets)?;
+        let resources = [
+            ("rt_source_vertices", vertices.resource()),
+            ("rt_source_indices", indices.resource()),
+        ];
+        let source = gpu.checked(|| Ok(self.decoder.0.source_layout.bind(gpu, &resources)))?;
+        let job = DecodeJob {
+            parameters: self.parameters.into(),
             source_word: source_byte / 4,
             source_words: self.vertices.size().div_ceil(4) as u32,
-            vertex_offset: slice.sig.vertex_offset,
-            vertex_count: slice.vertex_count,
+            vertex_offset: 0,
+            vertex_count: self.vertex_count,
             index_byte,
             index_bytes,
-            index_offset: slice.sig.index_offset,
-            index_count: slice.sig.index_count,
+            index_offset: 0,
+            index_count,
             is_quads: matches!(self.indices, GpuIndices::Quads).into(),
-            padding: [0; 3],
         };
-        let resources = [vertices, indices, Binding::whole(targets[0]), Binding::whole(targets[1])];
-        let threads = slice.vertex_count.max(slice.triangles());
-        transfers.dispatch(
-            &mut self.decoder.0.clone(),
-            &[bytemuck::bytes_of(&orders)],
-            &resources,
-            threads,
-        )
+        Ok(Upload::Decoded(Decode { decoder: self.decoder.clone(), source, job }))
     }
 }
 
 /// Binds from the aligned offset at or before `range`, and says how many bytes in it begins.
 fn bind(
-    transfers: &Transfers,
+    gpu: &Gpu,
     range: BufferSlice,
     alignment: u32,
     targets: [&wgpu::Buffer; 2],
-) -> Result<(Binding, u32)> {
+) -> Result<(BufferRange, u32)> {
     let (buffer, start) = (range.buffer(), range.offset());
     ensure!(
         buffer.usage().contains(wgpu::BufferUsages::STORAGE),
@@ -154,11 +217,10 @@ fn bind(
         start.is_multiple_of(alignment.into()),
         "a range to decode starts at {start}, not at a multiple of {alignment}"
     );
-    let skipped =
-        start % u64::from(transfers.gpu.device.limits().min_storage_buffer_offset_alignment);
+    let skipped = start % u64::from(gpu.device.limits().min_storage_buffer_offset_alignment);
     let size = (skipped + range.size()).next_multiple_of(4);
-    check_limit("bytes in a range to decode", size, transfers.gpu.max_buffer_bytes)?;
-    let binding = Binding {
+    check_limit("bytes in a range to decode", size, gpu.max_buffer_bytes)?;
+    let binding = BufferRange {
         buffer: buffer.clone(),
         offset: start - skipped,
         size: wgpu::BufferSize::new(size),

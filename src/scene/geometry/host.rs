@@ -5,20 +5,20 @@ use std::ops::Range;
 use wgpu::{BufferUsages, IndexFormat, VertexFormat};
 
 use super::{
-    Geometries, Geometry,
+    Geometries,
     attribute::{Encoding, Kind},
 };
 use crate::{
-    Error, Result, Scene,
-    accel::GeometryInput,
+    Error, Result,
+    accel::MeshBuffers,
     error::{check_end, check_limit, check_numbers, ensure},
-    gpu::{Wgsl, shader},
-    plan::{GeomSig, GeomSlice, matrix::Sphere},
+    gpu::{Gpu, Linker},
+    plan::{GeomSig, GeomSlice, inputs::Geometry, matrix::Sphere},
 };
 
 /// How to read the host's shared vertex and index buffers.
 ///
-/// Each vertex must begin with its position as `Float32x3`, which is all that wgpu builds from.
+/// Each vertex must begin with its position as `Float32x3`.
 /// The other attributes are given as (byte offset, format), and mean what they do in
 /// [`MeshData`](super::MeshData).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,33 +65,35 @@ impl HostLayout {
         ]
     }
 
-    pub(super) fn add_source(&self, wgsl: &mut Wgsl) {
-        wgsl.constants(&[
-            ("RT_HOST_STRIDE", self.stride),
-            ("RT_HOST_INDEX_BYTES", self.index_format.byte_size()),
-            ("RT_FLOAT", Kind::Float as u32),
-            ("RT_UNORM", Kind::Unorm as u32),
-            ("RT_SNORM", Kind::Snorm as u32),
-            ("RT_UINT", Kind::Uint as u32),
-        ]);
-        for (name, attribute) in self.attributes() {
+    /// Declares the layout for `host.wgsl`.
+    pub(super) fn link(&self, linker: Linker) -> Linker {
+        let declare = |(name, attribute): (&str, Option<(u32, VertexFormat)>)| {
             let fields = attribute.and_then(|(offset, format)| {
                 let Encoding { kind, bytes, count } = Encoding::of(format).ok()?;
                 Some(format!("{offset}, {}, {bytes}, {count}", kind as u32))
             });
-            wgsl.add(&format!(
-                "const RT_HOST_{name} = RtAttribute({});",
-                fields.unwrap_or_default()
-            ));
-        }
-        wgsl.add(shader!("geometry/host"));
+            format!("const RT_HOST_{name} = RtAttribute({});\n", fields.unwrap_or_default())
+        };
+        linker
+            .define("generated/host_attributes", self.attributes().map(declare).concat())
+            .constants(
+                "generated/host_layout",
+                &[
+                    ("RT_HOST_STRIDE", self.stride),
+                    ("RT_HOST_INDEX_BYTES", self.index_format.byte_size()),
+                    ("RT_FLOAT", Kind::Float as u32),
+                    ("RT_UNORM", Kind::Unorm as u32),
+                    ("RT_SNORM", Kind::Snorm as u32),
+                    ("RT_UINT", Kind::Uint as u32),
+                ],
+            )
     }
 }
 
 /// A triangle list in the host's buffers.
 ///
-/// The ranges are checked against the buffers, but their contents cannot be: an index that leaves
-/// `vertices`, or a position that is not finite, reaches the driver.
+/// The ranges are checked against the buffers at once, and the contents on the GPU when the BLAS is
+/// built: a triangle with an index outside `vertices`, or a position that is not finite, is left out.
 #[derive(Clone, Debug, PartialEq)]
 pub struct HostSlice {
     /// The vertices that it uses.
@@ -116,7 +118,7 @@ pub(super) fn checked_bounds([low, high]: [[f32; 3]; 2]) -> Result<Sphere> {
 #[derive(Debug)]
 pub(super) struct HostBuffers {
     pub layout: HostLayout,
-    pub input: Option<GeometryInput>,
+    pub buffers: Option<MeshBuffers>,
 }
 
 impl HostBuffers {
@@ -136,13 +138,17 @@ impl HostBuffers {
                 "{format:?} at offset {offset} is misaligned, or overruns a stride of {stride}"
             );
         }
-        Ok(Self { layout, input: None })
+        Ok(Self { layout, buffers: None })
     }
 }
 
-fn check_slice(slice: &GeomSlice, input: &GeometryInput) -> Result<()> {
-    let index_capacity = input.indices.size() / u64::from(input.index_format.byte_size());
-    check_end("host vertex", slice.vertices().end.into(), input.vertices.size() / input.stride)?;
+fn check_slice(slice: &GeomSlice, buffers: &MeshBuffers) -> Result<()> {
+    let index_capacity = buffers.indices.size() / u64::from(buffers.index_format.byte_size());
+    check_end(
+        "host vertex",
+        slice.vertices().end.into(),
+        buffers.vertices.size() / buffers.stride,
+    )?;
     check_end("host index", slice.indices().end.into(), index_capacity)
 }
 
@@ -155,8 +161,8 @@ fn no_layout() -> Error {
 impl Geometries {
     pub(super) fn host_geometry(&self, source: &HostSlice) -> Result<Geometry> {
         let HostSlice { vertices, indices, base_vertex, bounds } = source.clone();
-        let input = self.host.as_ref().ok_or_else(no_layout)?.input.as_ref();
-        let input = input.ok_or_else(|| {
+        let buffers = self.host.as_ref().ok_or_else(no_layout)?.buffers.as_ref();
+        let buffers = buffers.ok_or_else(|| {
             Error::Invalid("call `set_host_buffers` before adding a slice".into())
         })?;
         ensure!(
@@ -169,51 +175,42 @@ impl Geometries {
         );
         ensure!(indices.is_empty() || !vertices.is_empty(), "a slice has indices but no vertices");
         self.check_triangles(indices.len() as u64)?;
-        check_limit(
-            "vertices from the base vertex",
-            (vertices.end - base_vertex).into(),
-            self.triangle_limit,
-        )?;
         let (vertex_offset, index_offset, index_count) =
             (vertices.start, indices.start, indices.len() as u32);
         let sig = GeomSig { base_vertex, vertex_offset, index_offset, index_count, generation: 0 };
         let slice = GeomSlice { sig, vertex_count: vertices.len() as u32 };
-        check_slice(&slice, input)?;
+        check_slice(&slice, buffers)?;
         Ok(Geometry { slice, bounds: checked_bounds(bounds)?, ..Default::default() })
     }
-}
 
-impl Scene {
-    /// Names the host's shared buffers. Call it again whenever one is replaced by a larger copy:
-    /// no BLAS is rebuilt. Both need the usages `STORAGE` and `BLAS_INPUT`.
     pub fn set_host_buffers(
         &mut self,
+        gpu: &Gpu,
         vertices: &wgpu::Buffer,
         indices: &wgpu::Buffer,
     ) -> Result<()> {
-        let Geometries { host, all, buffers_changed, .. } = &mut self.geometries;
-        let host = host.as_mut().ok_or_else(no_layout)?;
+        let host = self.host.as_mut().ok_or_else(no_layout)?;
         for (name, buffer) in [("vertex", vertices), ("index", indices)] {
-            let missing = (BufferUsages::STORAGE | BufferUsages::BLAS_INPUT) - buffer.usage();
-            ensure!(missing.is_empty(), "the host's {name} buffer lacks the usage {missing:?}");
+            let is_storage = buffer.usage().contains(BufferUsages::STORAGE);
+            ensure!(is_storage, "the host's {name} buffer lacks the usage STORAGE");
             let size = buffer.size();
             ensure!(
                 size > 0 && size.is_multiple_of(4),
                 "the host's {name} buffer needs a size that is a positive multiple of 4"
             );
-            check_limit("bytes in a host buffer", size, self.gpu.max_buffer_bytes)?;
+            check_limit("bytes in a host buffer", size, gpu.max_buffer_bytes)?;
         }
         let HostLayout { stride, index_format, .. } = host.layout;
-        let input = GeometryInput {
+        let buffers = MeshBuffers {
             vertices: vertices.clone(),
             stride: stride.into(),
             indices: indices.clone(),
             index_format,
         };
-        let mut slices = all.values().filter(|geometry| geometry.posed.is_none());
-        slices.try_for_each(|geometry| check_slice(&geometry.slice, &input))?;
-        host.input = Some(input);
-        *buffers_changed = true;
+        let mut slices = self.all.values().filter(|stored| stored.posed.is_none());
+        slices.try_for_each(|stored| check_slice(&stored.geometry.slice, &buffers))?;
+        host.buffers = Some(buffers);
+        self.has_changed = true;
         Ok(())
     }
 }

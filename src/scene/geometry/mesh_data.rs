@@ -62,6 +62,10 @@ macro_rules! indices_from {
 
 indices_from!(u16 => U16, u32 => U32);
 
+fn quad(number: u32) -> [u32; 6] {
+    [0, 1, 2, 0, 2, 3].map(|corner| 4 * number + corner)
+}
+
 impl Indices<'_> {
     pub(super) fn count(&self, vertices: u64) -> Result<u64> {
         Ok(match self {
@@ -75,13 +79,25 @@ impl Indices<'_> {
         })
     }
 
+    /// Whether it makes the triangle list `list`, which has the right length.
+    pub(super) fn matches(&self, list: &[u32]) -> bool {
+        match *self {
+            Self::Triangles => (0..).zip(list).all(|(index, &other)| index == other),
+            Self::Quads => (0..).zip(list.chunks(6)).all(|(number, other)| quad(number) == other),
+            // With no early exit, this is compiled to vector instructions.
+            Self::U16(indices) => indices
+                .iter()
+                .zip(list)
+                .fold(true, |same, (&index, &other)| same & (u32::from(index) == other)),
+            Self::U32(indices) => indices == list,
+        }
+    }
+
     /// A triangle list whose indices are all below `vertices`.
     pub(super) fn checked_list(&self, vertices: u32) -> Result<Vec<u32>> {
         let list: Vec<u32> = match *self {
             Self::Triangles => (0..vertices).collect(),
-            Self::Quads => (0..vertices / 4)
-                .flat_map(|quad| [0, 1, 2, 0, 2, 3].map(|k| 4 * quad + k))
-                .collect(),
+            Self::Quads => (0..vertices / 4).flat_map(quad).collect(),
             Self::U16(indices) => indices.iter().map(|&index| index.into()).collect(),
             Self::U32(indices) => indices.into(),
         };

@@ -1,11 +1,16 @@
 //! Adding, replacing, deforming and removing meshes.
 
-use super::{Geometries, Geometry, GpuMeshData, HostSlice, MeshData, host::checked_bounds};
+use super::{Geometries, GpuMeshData, HostSlice, MeshData, host::checked_bounds, upload::Upload};
 use crate::{
-    MeshId, Result, Scene,
+    GeomSig, MeshId, Result,
     error::ensure,
     gpu::Transfers,
-    plan::{GeomSig, GeomSlice},
+    plan::{
+        GeomSlice,
+        changes::ChangeSet,
+        index::{GeometryIndex, MeshIndex},
+        inputs::{Contents, Geometry},
+    },
 };
 
 /// Where a mesh comes from. Each of the three converts with `into()`.
@@ -15,7 +20,7 @@ pub enum MeshSource<'a> {
     Cpu(MeshData<'a>),
     /// Decoded into the pool on the GPU.
     Gpu(GpuMeshData<'a>),
-    /// Traced in place, in a scene with a [`HostLayout`](super::HostLayout).
+    /// Read in place, in a scene with a [`HostLayout`](super::HostLayout).
     Host(HostSlice),
 }
 
@@ -37,104 +42,94 @@ impl From<HostSlice> for MeshSource<'_> {
     }
 }
 
-impl Scene {
-    /// Adds a mesh, which may be empty. Its BLAS is built once something draws it.
-    pub fn add_mesh<'a>(&mut self, source: impl Into<MeshSource<'a>>) -> Result<MeshId> {
-        let geometry = self.geometries.ingest(&mut self.transfers, &source.into())?;
-        Ok(MeshId(self.geometries.insert_mesh(geometry)))
-    }
-
-    /// Gives a mesh new contents, for everything that draws it.
-    ///
-    /// The old ones reflect until the new BLAS is built, so a host must leave an old slice alone
-    /// until [`Scene::is_built`]. A slice that overlaps the old one is built at once instead.
-    pub fn replace_mesh<'a>(
-        &mut self,
-        mesh: MeshId,
-        source: impl Into<MeshSource<'a>>,
-    ) -> Result<()> {
-        let mesh = self.geometries.meshes.resolve(mesh.0)?;
-        let new = self.geometries.ingest(&mut self.transfers, &source.into())?;
-        let Geometries { all, meshes, .. } = &self.geometries;
-        let old = &all[meshes[mesh].geometry];
-        let in_place = old.posed.is_none() && overlap(&old.slice, &all[new].slice);
-        self.switch_geometry(mesh, new, in_place);
-        Ok(())
-    }
-
-    /// Gives a mesh new vertices for the same triangles: cloth, waves, the host's own skinning.
-    ///
-    /// From then on it has the upkeep of a skinned object: refits, the deform budget, and a
-    /// previous pose for the denoiser. The counts and indices must stay as they were.
-    pub fn deform_mesh<'a>(
-        &mut self,
-        mesh: MeshId,
-        source: impl Into<MeshSource<'a>>,
-    ) -> Result<()> {
-        let (mesh, source) = (self.geometries.meshes.resolve(mesh.0)?, source.into());
-        let geometries = &mut self.geometries;
-        let current = geometries.meshes[mesh].geometry;
-        let (had, given) = (geometries.all[current].slice, geometries.counts(&source)?);
-        let had = (had.vertex_count.into(), had.sig.index_count.into());
-        ensure!(
-            had == given,
-            "a mesh of {had:?} vertices and indices cannot deform to {given:?}: use `replace_mesh`"
-        );
-
-        if let Some(posed) = &geometries.all[current].posed {
-            geometries.refill(&mut self.transfers, posed.source, &source)?;
-            geometries.queue_pose(current);
-        } else {
-            // A copy, so that what is traced now stays whole.
-            let fresh = geometries.ingest(&mut self.transfers, &source)?;
-            let posed = geometries.add_posed(&mut self.transfers, fresh, None);
-            geometries.release(fresh);
-            self.switch_geometry(mesh, posed?, true);
-        }
-        Ok(())
-    }
-
-    /// Removes a mesh's handle. Its contents go once nothing draws them.
-    pub fn remove_mesh(&mut self, mesh: MeshId) -> Result<()> {
-        let mesh = self.geometries.meshes.revoke(mesh.0)?;
-        self.give_slice_back(self.geometries.meshes[mesh].geometry);
-        self.geometries.release_mesh(mesh);
-        Ok(())
-    }
-
-    /// Whether the mesh's present contents could be traced as of the last `prepare`.
-    pub fn is_built(&self, mesh: MeshId) -> Result<bool> {
-        let meshes = &self.geometries.meshes;
-        Ok(self.is_ready(meshes[meshes.resolve(mesh.0)?].geometry))
-    }
-
-    fn switch_geometry(&mut self, mesh: u32, new: u32, at_once: bool) {
-        let Geometries { all, meshes, .. } = &mut self.geometries;
-        let old = std::mem::replace(&mut meshes[mesh].geometry, new);
-        all[new].is_urgent = at_once || all[old].is_urgent;
-        all[new].mesh = mesh;
-        self.rows.edit_all(&meshes[mesh].users);
-        if at_once {
-            self.give_slice_back(old);
-        }
-        self.geometries.release(old);
-    }
-
-    /// From now on the host may write over its slice, so it cannot stand in for anything.
-    fn give_slice_back(&mut self, id: u32) {
-        if self.geometries.host.is_some() {
-            self.geometries.all[id].is_overwritten = true;
-            self.edit_stand_ins(id);
-        }
-    }
-}
-
 fn overlap(a: &GeomSlice, b: &GeomSlice) -> bool {
     let pairs = [(a.vertices(), b.vertices()), (a.indices(), b.indices())];
     pairs.iter().any(|(a, b)| a.start.max(b.start) < a.end.min(b.end))
 }
 
 impl Geometries {
+    pub fn add_mesh(&mut self, source: &MeshSource, transfers: &mut Transfers) -> Result<MeshId> {
+        let geometry = self.ingest(source, transfers)?;
+        Ok(MeshId(self.insert_mesh(geometry)))
+    }
+
+    pub fn replace_mesh(
+        &mut self,
+        mesh: MeshId,
+        source: &MeshSource,
+        transfers: &mut Transfers,
+        changes: &mut ChangeSet,
+    ) -> Result<()> {
+        let mesh = self.meshes.resolve(mesh.0)?;
+        let new = self.ingest(source, transfers)?;
+        self.switch_geometry(mesh, new, self.get(new).slice, changes);
+        Ok(())
+    }
+
+    pub fn deform_mesh(
+        &mut self,
+        mesh: MeshId,
+        source: &MeshSource,
+        transfers: &mut Transfers,
+        changes: &mut ChangeSet,
+    ) -> Result<()> {
+        let mesh = self.meshes.resolve(mesh.0)?;
+        let current = self.meshes[mesh].geometry;
+        let (slice, given) = (self.get(current).slice, self.counts(source)?);
+        let had = (slice.vertex_count.into(), slice.sig.index_count.into());
+        ensure!(
+            had == given,
+            "a mesh of {had:?} vertices and indices cannot deform to {given:?}: use `replace_mesh`"
+        );
+        if self.all[current].posed.is_some() {
+            return self.refill(current, source, transfers);
+        }
+
+        // A copy, so that what is traced now stays whole.
+        let fresh = self.ingest(source, transfers)?;
+        let (posed, written) = (self.add_posed(fresh, None, transfers), self.get(fresh).slice);
+        self.release(fresh);
+        let posed = posed?;
+        if let (MeshSource::Cpu(data), Some(posed)) = (source, &mut self.all[posed].posed) {
+            posed.indices = data.indices.checked_list(slice.vertex_count).ok();
+        }
+        self.switch_geometry(mesh, posed, written, changes);
+        Ok(())
+    }
+
+    pub fn remove_mesh(&mut self, mesh: MeshId, changes: &mut ChangeSet) -> Result<()> {
+        let mesh = self.meshes.revoke(mesh.0)?;
+        let geometry = self.meshes[mesh].geometry;
+        if self.is_hosts(geometry) {
+            (self.all[geometry].geometry.contents, changes.contents_changed) =
+                (Contents::Surrendered, true);
+        }
+        self.release_mesh(mesh);
+        Ok(())
+    }
+
+    fn is_hosts(&self, geometry: GeometryIndex) -> bool {
+        self.host.is_some() && self.all[geometry].posed.is_none()
+    }
+
+    /// `written` is where the new contents were given.
+    fn switch_geometry(
+        &mut self,
+        mesh: MeshIndex,
+        new: GeometryIndex,
+        written: GeomSlice,
+        changes: &mut ChangeSet,
+    ) {
+        let old = std::mem::replace(&mut self.meshes[mesh].geometry, new);
+        self.all[new].mesh = Some(mesh);
+        changes.edited.extend(self.meshes[mesh].users.rows());
+        if self.is_hosts(old) && overlap(&self.get(old).slice, &written) {
+            (self.all[old].geometry.contents, changes.contents_changed) =
+                (Contents::Rewritten, true);
+        }
+        self.release(old);
+    }
+
     /// The vertices and indices of a source that suits this scene.
     fn counts(&self, source: &MeshSource) -> Result<(u64, u64)> {
         let (vertices, indices) = match source {
@@ -156,52 +151,67 @@ impl Geometries {
     }
 
     /// Makes a geometry, whose one reference the caller holds.
-    fn ingest(&mut self, transfers: &mut Transfers, source: &MeshSource) -> Result<u32> {
+    fn ingest(&mut self, source: &MeshSource, transfers: &mut Transfers) -> Result<GeometryIndex> {
         let (vertex_count, index_count) = self.counts(source)?;
-        let (slice, bounds, written) = match source {
-            MeshSource::Host(slice) => return Ok(self.insert(self.host_geometry(slice)?)),
+        let (mut upload, bounds) = match source {
+            MeshSource::Host(slice) => return Ok(self.insert(self.host_geometry(slice)?, None)),
             MeshSource::Cpu(data) => {
                 self.pool.check(vertex_count, index_count)?;
                 let (vertices, bounds) = data.pack_vertices()?;
-                let mut indices = data.indices.checked_list(vertex_count as u32)?;
-                let slice = self.pool.allocate(transfers, vertex_count, index_count)?;
-                let GeomSig { vertex_offset, index_offset, .. } = slice.sig;
-                indices.iter_mut().for_each(|index| *index += vertex_offset);
-                let written = (self.pool.vertices.table.write(transfers, vertex_offset, &vertices))
-                    .and_then(|()| {
-                        self.pool.indices.table.write(transfers, index_offset, &indices)
-                    });
-                (slice, bounds, written)
+                (
+                    Upload::Packed {
+                        vertices,
+                        indices: data.indices.checked_list(vertex_count as u32)?,
+                    },
+                    bounds,
+                )
             }
-            MeshSource::Gpu(data) => {
-                let bounds = checked_bounds(data.bounds)?;
-                let slice = self.pool.allocate(transfers, vertex_count, index_count)?;
-                (slice, bounds, data.decode(transfers, &self.pool, &slice))
-            }
+            MeshSource::Gpu(data) => (
+                data.prepare(&transfers.gpu, &self.pool, index_count as u32)?,
+                checked_bounds(data.bounds)?,
+            ),
         };
-        written.inspect_err(|_| self.pool.free(&slice))?;
-        Ok(self.insert(Geometry { slice, bounds, ..Default::default() }))
+        let slice = self.pool.allocate(transfers, vertex_count, index_count)?;
+        if let Upload::Packed { indices, .. } = &mut upload {
+            indices.iter_mut().for_each(|index| *index += slice.sig.vertex_offset);
+        }
+        let index = self.insert(Geometry { slice, bounds, ..Default::default() }, None);
+        self.uploads.new.insert(index, upload);
+        Ok(index)
     }
 
-    /// Writes new vertices into geometry that only the pose kernel reads.
-    fn refill(&mut self, transfers: &mut Transfers, id: u32, source: &MeshSource) -> Result<()> {
-        let GeomSlice { sig, vertex_count } = self.all[id].slice;
+    /// Gives new vertices to the source of deformed geometry, which only the pose kernel reads.
+    fn refill(
+        &mut self,
+        deformed: GeometryIndex,
+        source: &MeshSource,
+        transfers: &Transfers,
+    ) -> Result<()> {
+        let posed = self.all[deformed].posed.as_deref().expect("the caller has checked");
+        let target = posed.source;
         match source {
-            MeshSource::Cpu(data) => self.pool.vertices.table.write(
-                transfers,
-                sig.vertex_offset,
-                &data.pack_vertices()?.0,
-            ),
+            MeshSource::Cpu(data) => {
+                if !posed.indices.as_ref().is_some_and(|indices| data.indices.matches(indices)) {
+                    data.indices.checked_list(self.get(target).slice.vertex_count)?;
+                    ensure!(
+                        posed.indices.is_none(),
+                        "a deformed mesh must keep its indices: use `replace_mesh`"
+                    );
+                }
+                let upload =
+                    Upload::Packed { vertices: data.pack_vertices()?.0, indices: Vec::new() };
+                self.uploads.refills.insert(target, upload);
+            }
             MeshSource::Gpu(data) => {
-                let vertices_only =
-                    GeomSlice { sig: GeomSig { index_count: 0, ..sig }, vertex_count };
-                data.decode(transfers, &self.pool, &vertices_only)
+                self.uploads.refills.insert(target, data.prepare(&transfers.gpu, &self.pool, 0)?);
             }
             MeshSource::Host(slice) => {
                 let moved = self.host_geometry(slice)?.slice.sig;
-                self.all[id].slice.sig = GeomSig { generation: sig.generation, ..moved };
-                Ok(())
+                let sig = &mut self.all[target].geometry.slice.sig;
+                *sig = GeomSig { generation: sig.generation, ..moved };
             }
         }
+        self.unposed.insert(deformed);
+        Ok(())
     }
 }

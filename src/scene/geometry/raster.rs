@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
-use super::Geometry;
-use crate::{MeshId, ObjectId, Result, Scene, accel::GeometryInput};
+use super::Geometries;
+use crate::{
+    accel::MeshBuffers,
+    plan::{index::MeshIndex, inputs::Geometry},
+};
 
-/// The arguments of a `draw_indexed`. Good from one [`Scene::prepare`] until the next edit, for
+/// The arguments of a `draw_indexed`. Good from one [`Scene::prepare`](crate::Scene::prepare) until the next edit, for
 /// passes that run after that frame's builds.
 ///
 /// Only read the buffers: the scene's promises rest on their contents.
@@ -23,24 +26,13 @@ pub struct RasterDraw {
     pub base_vertex: i32,
 }
 
-impl Scene {
-    /// Where a mesh's newest vertices are.
-    pub fn raster_mesh(&self, mesh: MeshId) -> Result<RasterDraw> {
-        Ok(self.raster(self.geometries.meshes.resolve(mesh.0)?))
-    }
-
-    /// Where an object's newest vertices are, in model space. For a skinned object they are posed.
-    pub fn raster_object(&self, object: ObjectId) -> Result<RasterDraw> {
-        Ok(self.raster(self.rows.draws[self.rows.resolve(object)? as usize].look.mesh))
-    }
-
-    fn raster(&self, mesh: u32) -> RasterDraw {
-        let Geometry { slice, posed, .. } =
-            &self.geometries.all[self.geometries.meshes[mesh].geometry];
-        let [shared, deformed] = self.geometries.inputs();
-        let (GeometryInput { vertices, indices, index_format, .. }, base_vertex) = match posed {
-            Some(posed) => (deformed, posed.newest_offset(slice)),
-            None => (shared, slice.sig.base_vertex),
+impl Geometries {
+    pub fn raster(&self, mesh: MeshIndex) -> RasterDraw {
+        let (Geometry { slice, pose, .. }, buffers) =
+            (self.get(self.meshes[mesh].geometry), self.buffers());
+        let (MeshBuffers { vertices, indices, index_format, .. }, base_vertex) = match pose {
+            Some(pose) => (buffers.posed, pose.offset(slice)),
+            None => (buffers.shared, slice.sig.base_vertex),
         };
         RasterDraw {
             vertex_buffer: vertices,

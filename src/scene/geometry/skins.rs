@@ -6,9 +6,14 @@ use glam::{Vec3, Vec4, Vec4Swizzles};
 
 use super::{Attribute, Geometries};
 use crate::{
-    DrawObject, Error, Matrix, MeshId, ObjectId, Result, Scene, SkinId, SkinnedDrawObject,
+    Error, Matrix, MeshId, Result, SkinId,
     error::{check_index, check_limit, check_numbers, ensure},
-    plan::{Model, models_dirty},
+    gpu::Transfers,
+    plan::{
+        Model,
+        index::{GeometryIndex, MeshIndex, SkinIndex},
+        models_dirty,
+    },
 };
 
 /// Joints are stored in 16 bits.
@@ -58,7 +63,7 @@ pub struct Pose<'a> {
 /// displacements as nine floats a vertex.
 #[derive(Debug)]
 pub(super) struct Skin {
-    pub geometry: u32,
+    pub geometry: GeometryIndex,
     pub words: Range<u32>,
     pub influences: u32,
     pub joint_count: u32,
@@ -100,80 +105,71 @@ impl SkinData<'_> {
 }
 
 impl Geometries {
-    pub(super) fn release_skin(&mut self, skin: u32) {
-        if let Some(skin) = self.skins.release(skin) {
-            self.skin_pool.ranges.free(skin.words);
-            self.buffers_changed = true;
-            self.release(skin.geometry);
-        }
-    }
-}
-
-impl Scene {
-    /// Makes the present contents of `mesh` posable. Any number of objects can share the result.
-    pub fn add_skin(&mut self, mesh: MeshId, data: SkinData) -> Result<SkinId> {
-        let geometries = &mut self.geometries;
-        let geometry = geometries.meshes[geometries.meshes.resolve(mesh.0)?].geometry;
+    pub fn add_skin(
+        &mut self,
+        mesh: MeshId,
+        data: SkinData,
+        transfers: &mut Transfers,
+    ) -> Result<SkinId> {
+        let geometry = self.meshes[self.meshes.resolve(mesh.0)?].geometry;
         ensure!(
-            geometries.all[geometry].posed.is_none(),
+            self.all[geometry].posed.is_none(),
             "a mesh that the host deforms cannot be skinned too"
         );
         let (sets, morph_count) = (data.influences.len() as u64, data.morph_targets.len() as u64);
         check_limit("sets of joint influences", sets, 2u32)?;
         check_limit("joints", data.joint_count.into(), MAX_JOINTS)?;
         check_limit("morph targets", morph_count, MAX_JOINTS)?;
-        let vertex_count = geometries.all[geometry].slice.vertex_count;
+        let vertex_count = self.get(geometry).slice.vertex_count;
         let length = u64::from(vertex_count) * (4 * sets + 9 * morph_count);
-        geometries.skin_pool.check(length)?;
+        self.skin_pool.check(length)?;
 
         let mut words = Vec::with_capacity(length as usize);
         data.pack(vertex_count as usize, &mut words)?;
-        let pool = &mut geometries.skin_pool;
-        pool.reserve(&mut self.transfers, length)?;
-        let start = pool.ranges.allocate(length as u32);
-        let range = start..start + length as u32;
-        pool.table
-            .write(&mut self.transfers, start, &words)
-            .inspect_err(|_| pool.ranges.free(range.clone()))?;
-        geometries.all.retain(geometry);
-        Ok(SkinId(geometries.skins.insert(Skin {
+        self.skin_pool.reserve(transfers, length)?;
+        let start = self.skin_pool.ranges.allocate(length as u32);
+        self.all.retain(geometry);
+        let key = self.skins.insert(Skin {
             geometry,
-            words: range,
+            words: start..start + length as u32,
             influences: 4 * sets as u32,
             joint_count: data.joint_count,
             morph_count: morph_count as u32,
-        })))
+        });
+        self.uploads.skins.insert(key.index, words);
+        self.has_changed = true;
+        Ok(SkinId(key))
     }
 
-    /// Removes a skin's handle. Its data goes once no object wears it.
     pub fn remove_skin(&mut self, skin: SkinId) -> Result<()> {
-        let skin = self.geometries.skins.revoke(skin.0)?;
-        self.geometries.release_skin(skin);
+        let skin = self.skins.revoke(skin.0)?;
+        self.release_skin(skin);
         Ok(())
     }
 
-    /// Adds a posable object. Every edit of an object applies to it, and so does [`Scene::set_pose`].
-    pub fn add_skinned(&mut self, draw: SkinnedDrawObject) -> Result<ObjectId> {
-        let SkinnedDrawObject { skin, material, model, visibility, user } = draw;
-        let skin = self.geometries.skins.resolve(skin.0)?;
-        self.materials.all.resolve(material.0)?;
-        model.check_affine("model matrix", 0)?;
-        self.rows.check_room(1)?;
-
-        let source = self.geometries.skins[skin].geometry;
-        let posed = self.geometries.add_posed(&mut self.transfers, source, Some(skin))?;
-        // A mesh of its own, which goes with it.
-        let mesh = MeshId(self.geometries.insert_mesh(posed));
-        let object = self.add_object(DrawObject { mesh, material, model, visibility, user });
-        self.remove_mesh(mesh).and(object)
+    pub(super) fn release_skin(&mut self, index: SkinIndex) {
+        if let Some(skin) = self.skins.release(index) {
+            self.skin_pool.ranges.free(skin.words);
+            self.uploads.skins.remove(&index);
+            self.has_changed = true;
+            self.release(skin.geometry);
+        }
     }
 
-    /// Poses a skinned object. Giving the same pose again costs no GPU work.
-    pub fn set_pose(&mut self, object: ObjectId, pose: Pose) -> Result<()> {
-        let geometries = &mut self.geometries;
-        let id = geometries.meshes[self.rows.draws[self.rows.resolve(object)? as usize].look.mesh]
-            .geometry;
-        let posed = geometries.all[id].posed.as_mut().filter(|posed| posed.skin.is_some());
+    /// A mesh for one skinned object. It has no handle, and the caller holds its one reference.
+    pub fn add_skinned_mesh(
+        &mut self,
+        skin: SkinId,
+        transfers: &mut Transfers,
+    ) -> Result<MeshIndex> {
+        let skin = self.skins.resolve(skin.0)?;
+        let posed = self.add_posed(self.skins[skin].geometry, Some(skin), transfers)?;
+        Ok(self.insert_mesh(posed).index)
+    }
+
+    pub fn set_pose(&mut self, mesh: MeshIndex, pose: Pose) -> Result<()> {
+        let geometry = self.meshes[mesh].geometry;
+        let posed = self.all[geometry].posed.as_mut().filter(|posed| posed.skin.is_some());
         let posed =
             posed.ok_or_else(|| Error::Invalid("only a skinned object can be posed".into()))?;
         let (wanted, given) = (
@@ -199,7 +195,7 @@ impl Scene {
             *stored = joint;
         }
         if changed {
-            geometries.queue_pose(id);
+            self.unposed.insert(geometry);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! A scene on each tracer and builder, and ways to look at it.
 
-use std::{io::Write, sync::Once};
+use std::{io::Write, ops::RangeBounds, sync::Once};
 
 use anyhow::Context;
 
@@ -114,11 +114,23 @@ impl Rig {
         anyhow::bail!("the scene never settles: {:#?}", self.scene.stats())
     }
 
-    /// The bytes that wgpu holds for resources whose labels begin so; 0 where it does not tell.
-    pub fn allocated(&self, label: &str) -> u64 {
+    /// The bytes that wgpu holds for resources whose labels begin so. Metal does not tell.
+    pub fn allocated(&self, label: &str) -> Option<u64> {
         let report = self.gpu.device.generate_allocator_report();
-        let allocations = report.iter().flat_map(|report| &report.allocations);
-        allocations.filter(|found| found.name.starts_with(label)).map(|found| found.size).sum()
+        assert_eq!(report.is_none(), self.gpu.adapter.get_info().backend == wgpu::Backend::Metal);
+        let allocations = report?.allocations.into_iter();
+        Some(
+            allocations.filter(|found| found.name.starts_with(label)).map(|found| found.size).sum(),
+        )
+    }
+
+    #[track_caller]
+    pub fn assert_allocated(&self, label: &str, bytes: impl RangeBounds<u64> + std::fmt::Debug) {
+        let found = self.allocated(label);
+        assert!(
+            found.is_none_or(|found| bytes.contains(&found)),
+            "{label}: {found:?} is not in {bytes:?}"
+        );
     }
 
     /// Records a cast, whose hits the returned buffer will hold.

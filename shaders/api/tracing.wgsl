@@ -1,0 +1,6 @@
+// What `Scene::tracing_wgsl` gives to hosts, and what hooks can use.
+
+#import api/shading
+#import trace/lights
+#import trace/path
+#import trace/rays

@@ -1,0 +1,42 @@
+// One direction of the bilateral blur. The result is never fed back, so it shrinks as history grows.
+
+#import reflect/guide
+#import reflect/lobe
+
+// Pixels of deviation. A narrower blur would change nothing, and a wider one leave gaps between taps.
+const RT_MIN_BLUR = 0.3;
+const RT_MAX_BLUR = 8.0;
+const RT_TAPS_A_SIDE = 5.0;
+// Deviations that the taps are spread over, and out to which a last one is still taken.
+const RT_TAP_SPAN = 2.2;
+const RT_TAP_CUTOFF = 2.4;
+// A tap spreads at most this many times its own blur width, so that contacts stay sharp.
+const RT_MAX_BLEED = 2.0;
+
+// `rt_unblurred` gives a pixel's radiance, and the width that it may be blurred by.
+fn rt_blur(pixel: vec2i, guide: RtGuide, is_across: bool) -> vec3f {
+    let centre = rt_unblurred(pixel);
+    if centre.a < RT_MIN_BLUR {
+        return centre.rgb;
+    }
+    let shape = rt_lobe_shape(guide);
+    let scale = select(1, shape.aspect, is_across);
+    let width = min(centre.a * scale, RT_MAX_BLUR);
+    let direction = select(shape.along, vec2f(-shape.along.y, shape.along.x), is_across);
+    // At least a whole pixel on the longer axis, so that none is taken twice.
+    let stride = max(RT_TAP_SPAN * width / RT_TAPS_A_SIDE, 1 / max(abs(direction.x), abs(direction.y)));
+    let taps = i32(min(round(RT_TAP_CUTOFF * width / stride), RT_TAPS_A_SIDE));
+    let surface = rt_centre(guide, 0);
+
+    var sum = vec4f(centre.rgb, 1);
+    for (var tap = -taps; tap <= taps; tap++) {
+        let at = pixel + vec2i(round(direction * stride * f32(tap)));
+        let similarity = rt_similarity(surface, rt_guide_at(at));
+        if similarity > 0 && tap != 0 {
+            let other = rt_unblurred(at);
+            let offset = stride * f32(tap) / min(width, RT_MAX_BLEED * other.a * scale + 1e-3);
+            sum += similarity * exp(-0.5 * offset * offset) * vec4f(other.rgb, 1);
+        }
+    }
+    return sum.rgb / sum.a;
+}

@@ -1,0 +1,38 @@
+// The table of lights, and the tree over the local ones.
+
+#import scene/tables
+
+struct RtLight {
+    position: vec3f,
+    range: f32,
+    direction: vec3f,
+    cone_scale: f32,
+    intensity: vec3f,
+    cone_offset: f32,
+}
+
+// A leaf has a count, and `first` is a light; otherwise `first` is the first of two children.
+struct RtLightNode {
+    low: vec3f,
+    power: f32,
+    high: vec3f,
+    range: f32,
+    first: u32,
+    count: u32,
+}
+
+fn rt_light(index: u32) -> RtLight {
+    let at = rt_tables.header.lights + 3 * index;
+    let a = rt_table_floats(at);
+    let b = rt_table_floats(at + 1);
+    let c = rt_table_floats(at + 2);
+    return RtLight(a.xyz, a.w, b.xyz, b.w, c.xyz, c.w);
+}
+
+fn rt_light_node(index: u32) -> RtLightNode {
+    let at = rt_tables.header.light_nodes + 3 * index;
+    let a = rt_table_floats(at);
+    let b = rt_table_floats(at + 1);
+    let c = rt_tables.words[at + 2];
+    return RtLightNode(a.xyz, a.w, b.xyz, b.w, c.x, c.y);
+}

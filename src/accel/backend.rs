@@ -1,0 +1,122 @@
+//! The interface that every back end implements.
+
+use std::sync::Arc;
+
+use wgpu::{Buffer, CommandEncoder};
+
+use super::{Submissions, blases::BlasJobs, entry_table::EntryTable};
+use crate::{
+    Result, RtGeomEntry,
+    gpu::{Command, Named, Transfers},
+    plan::{
+        frame::{FramePlan, InstanceWrite, TlasWork},
+        inputs::{Capabilities, SizeQueries},
+    },
+};
+
+pub(super) trait Backend: SizeQueries + std::fmt::Debug + Send + Sync {
+    fn capabilities(&self) -> Capabilities;
+
+    /// What rays traverse. `None` until a plan has been recorded.
+    fn binding(&self) -> Option<Named<'_>>;
+
+    /// Creates and retires what the plan says, writes its rows, and notes its builds.
+    fn record(&mut self, frame: Frame) -> Result<()>;
+
+    /// What has been noted since the last call. It leaves the frame and the transfers empty.
+    fn take_recording(&mut self) -> Recording;
+
+    /// Encodes the last recording. `encoder` is empty, and must be among the result.
+    fn encode(&mut self, recording: &mut Recording, encoder: CommandEncoder) -> Result<Encoders>;
+
+    /// Leaves the binding safe to trace once the back end is gone: as it is if `is_intact`, and
+    /// otherwise in any state. `failed` is a recording that could not be encoded.
+    fn close(&mut self, is_intact: bool, failed: Option<&Recording>) -> Result<()>;
+}
+
+/// The data that a plan refers to.
+pub(crate) trait SceneData {
+    fn entry(&self, write: &InstanceWrite) -> RtGeomEntry;
+
+    fn geometry_buffers(&self) -> GeometryBuffers;
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct GeometryBuffers {
+    pub shared: MeshBuffers,
+    pub posed: MeshBuffers,
+}
+
+/// A pair of buffers that slices refer to. Each vertex begins with its position.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct MeshBuffers {
+    pub vertices: Buffer,
+    pub stride: u64,
+    pub indices: Buffer,
+    pub index_format: wgpu::IndexFormat,
+}
+
+pub(super) struct Frame<'a> {
+    pub plan: &'a FramePlan<'a>,
+    pub scene: &'a dyn SceneData,
+    pub entries: &'a mut EntryTable,
+    pub transfers: &'a mut Transfers,
+}
+
+/// One frame's GPU work, in order.
+#[derive(Debug, Default)]
+pub(super) struct Recording {
+    pub frame: u64,
+    pub transfers: Vec<Command>,
+    pub blases: BlasJobs,
+    pub tlas_work: TlasWork,
+    /// For the native back end: see [`ScratchSizes`](crate::plan::frame::ScratchSizes).
+    pub transient_scratch: Option<Buffer>,
+    /// For the native back end: a TLAS that has been replaced.
+    pub old_tlas: Option<wgpu::Tlas>,
+    /// Kept until the GPU has finished the frame.
+    pub held: Arc<Vec<Held>>,
+}
+
+/// Something that the GPU may use without wgpu's knowledge: a submission that only traces does
+/// not hold the TLAS's BLAS, and native commands hold nothing.
+#[derive(Clone, Debug)]
+#[expect(dead_code, reason = "held only to be dropped")]
+pub(super) enum Held {
+    Blas(wgpu::Blas),
+    Buffer(Buffer),
+    /// A TLAS cannot be cloned, but a group that binds it can.
+    Tlas(wgpu::BindGroup),
+}
+
+/// A frame's encoders, in order.
+pub(super) struct Encoders {
+    /// It must have finished before the rest begin, which takes a submission of its own.
+    pub first: Option<CommandEncoder>,
+    pub middle: Vec<CommandEncoder>,
+    pub last: CommandEncoder,
+}
+
+impl Encoders {
+    pub fn finish(self) -> Submissions {
+        let then = self.middle.into_iter().chain([self.last]).map(CommandEncoder::finish).collect();
+        match self.first {
+            Some(first) => Submissions::Two { first: first.finish(), then },
+            None => Submissions::One(then),
+        }
+    }
+}
+
+/// The state that build inputs are in on both sides of a build.
+///
+/// wgpu merges barriers, and without ray queries Vulkan forbids one that joins a build's access
+/// with a shader's stage. Starting from and returning to this state keeps ours apart.
+pub(super) const AT_REST: wgpu::BufferUses = wgpu::BufferUses::STORAGE_READ_ONLY;
+
+pub(super) fn bring_to_rest<'a>(
+    encoder: &mut CommandEncoder,
+    buffers: impl Iterator<Item = &'a Buffer>,
+) {
+    let transitions = buffers.map(|buffer| wgpu::BufferTransition { buffer, state: AT_REST });
+    encoder.transition_resources(transitions, std::iter::empty());
+}

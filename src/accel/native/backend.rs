@@ -1,0 +1,232 @@
+//! The back end that keeps the instances on the GPU, and builds and refits through wgpu-hal.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use wgpu::{AccelerationStructureFlags as Flags, Buffer, BufferUsages, CommandEncoder};
+
+use super::{
+    build::{self, Scratch, TlasJob},
+    instance_tail,
+};
+use crate::{
+    Matrix, Result,
+    accel::{
+        backend::{Backend, Encoders, Frame, Held, Recording, bring_to_rest},
+        blases::{BlasJobs, Blases, preference},
+        tlas::{INSTANCE_BYTES, Tlas, TlasFactory, instance_flags},
+    },
+    gpu::{Command, Gpu, Named, Transfers, on_outcome},
+    plan::{
+        GeomSlice, Model,
+        frame::{BuildMode, TlasWork},
+        index::{GeometryIndex, Index, IndexVec, TlasIndex},
+        inputs::{BlasKind, Capabilities, CompactionSupport, SizeQueries, Sizes},
+    },
+};
+
+/// A TLAS, and the instances that the scatter kernel writes for it.
+#[derive(Debug)]
+struct Top {
+    tlas: Tlas,
+    instances: Buffer,
+}
+
+#[derive(Debug)]
+pub(in crate::accel) struct Native {
+    gpu: Gpu,
+    blases: Blases,
+    factory: TlasFactory,
+    top: Option<Top>,
+    /// What each instance traces.
+    geometries: IndexVec<TlasIndex, Option<GeometryIndex>>,
+    kept_scratch: Option<Buffer>,
+    /// All of the next recording but what `blases` holds.
+    recording: Recording,
+}
+
+impl Native {
+    pub fn new(gpu: &Gpu, checks_input: bool) -> Result<Self> {
+        Ok(Self {
+            gpu: gpu.clone(),
+            blases: Blases::new(gpu, true, checks_input)?,
+            factory: TlasFactory::new(gpu, preference(gpu) | Flags::ALLOW_UPDATE),
+            top: None,
+            geometries: IndexVec::default(),
+            kept_scratch: None,
+            recording: Recording::default(),
+        })
+    }
+
+    /// Returns the instance buffer of a TLAS with this capacity.
+    fn fit_tlas(&mut self, capacity: u32, transfers: &mut Transfers) -> Buffer {
+        let old = self.top.take_if(|top| top.tlas.capacity() != capacity);
+        let top = self.top.get_or_insert_with(|| {
+            let usage = BufferUsages::TLAS_INPUT
+                | BufferUsages::STORAGE
+                | BufferUsages::COPY_SRC
+                | BufferUsages::COPY_DST;
+            let instances =
+                self.gpu.buffer("rt instances", u64::from(capacity) * INSTANCE_BYTES, usage);
+            Top { tlas: self.factory.create(&self.gpu, capacity), instances }
+        });
+        if let Some(Top { tlas, instances }) = old {
+            transfers.copy(
+                &instances,
+                &top.instances,
+                u64::from(self.geometries.len()) * INSTANCE_BYTES,
+            );
+            self.blases.held.push(Held::Tlas(tlas.group));
+            self.recording.old_tlas = Some(tlas.raw);
+        }
+        top.instances.clone()
+    }
+
+    /// What a TLAS build uses.
+    fn tlas_resources(&self) -> impl Iterator<Item = Held> {
+        let tlas = self.top.iter().map(|top| Held::Tlas(top.tlas.group.clone()));
+        tlas.chain(self.kept_scratch.iter().cloned().map(Held::Buffer))
+    }
+}
+
+impl SizeQueries for Native {
+    fn blas_sizes(&self, slice: &GeomSlice, kind: BlasKind) -> Result<Sizes> {
+        self.blases.sizes(slice, kind)
+    }
+
+    fn tlas_sizes(&self, capacity: u32) -> Result<Sizes> {
+        let sizes = self.factory.sizes(&self.gpu, capacity, &self.blases)?;
+        Ok(Sizes { structure: sizes.structure + u64::from(capacity) * INSTANCE_BYTES, ..sizes })
+    }
+
+    fn compacted_size(&self, position: usize, geometry: GeometryIndex) -> Result<u64> {
+        self.blases.compacted_size(position, geometry)
+    }
+}
+
+impl Backend for Native {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { refits: true, keeps_scratch: true, compaction: CompactionSupport::Full }
+    }
+
+    fn binding(&self) -> Option<Named<'_>> {
+        self.top.as_ref().map(|top| top.tlas.binding())
+    }
+
+    fn record(&mut self, mut frame: Frame) -> Result<()> {
+        let plan = frame.plan;
+        self.blases.record(&mut frame)?;
+        let instances = self.fit_tlas(plan.tlas.capacity, frame.transfers);
+        frame.write_rows(Some(&instances), |write, _| {
+            let instance = write.instance;
+            *self.geometries.entry(instance.index) = Some(instance.geometry);
+            let address = self.blases.get(instance.geometry).address;
+            instance_tail(
+                address,
+                write.row.get(),
+                instance.visibility as u8,
+                instance_flags(&instance),
+            )
+        })?;
+        self.geometries.truncate(plan.tlas.count);
+
+        if self.kept_scratch.as_ref().map_or(0, Buffer::size) != plan.scratch.kept {
+            self.blases.held.extend(self.kept_scratch.take().map(Held::Buffer));
+            self.kept_scratch = build::create_scratch(&self.gpu, plan.scratch.kept)?;
+        }
+        self.recording.transient_scratch =
+            build::create_scratch(&self.gpu, plan.scratch.transient)?;
+        self.recording.tlas_work = plan.tlas_work;
+        Ok(())
+    }
+
+    fn take_recording(&mut self) -> Recording {
+        let (recording, mut held) =
+            (std::mem::take(&mut self.recording), std::mem::take(&mut self.blases.held));
+        held.extend(
+            self.tlas_resources().chain(recording.transient_scratch.clone().map(Held::Buffer)),
+        );
+        Recording {
+            blases: std::mem::take(&mut self.blases.jobs),
+            held: Arc::new(held),
+            ..recording
+        }
+    }
+
+    fn encode(
+        &mut self,
+        recording: &mut Recording,
+        mut encoder: CommandEncoder,
+    ) -> Result<Encoders> {
+        let Recording { transfers, blases, tlas_work, transient_scratch, old_tlas, .. } = recording;
+        let mut middle: Vec<_> = blases.compactions.encode(&self.gpu)?.into_iter().collect();
+        Command::encode_all(transfers, "rt upkeep", &mut encoder);
+        let has_builds = *tlas_work != TlasWork::None || !blases.builds.is_empty();
+        let Some(Top { tlas, instances }) = self.top.as_mut().filter(|_| has_builds) else {
+            return Ok(Encoders { first: None, middle, last: encoder });
+        };
+        bring_to_rest(&mut encoder, blases.buffers().chain([&*instances]));
+        middle.push(encoder);
+
+        // A bind group may still reach the old TLAS, and the BLAS in it will go.
+        let emptied = old_tlas.as_mut().map(|tlas| TlasJob { tlas, count: 0, is_refit: false });
+        let (count, is_refit) = (self.geometries.len(), *tlas_work == TlasWork::Refit);
+        let built = (*tlas_work != TlasWork::None).then_some(TlasJob {
+            tlas: &mut tlas.raw,
+            count,
+            is_refit,
+        });
+        let scratch =
+            Scratch { kept: self.kept_scratch.as_ref(), transient: transient_scratch.as_ref() };
+        let tlases = (self.factory.flags, &*instances, emptied.into_iter().chain(built).collect());
+        let last = build::encode(&self.gpu, blases, tlases, scratch)?;
+
+        let new =
+            blases.builds.iter().filter(|job| job.mode == BuildMode::Create).map(|job| &job.blas);
+        // SAFETY: `last` builds them.
+        unsafe {
+            last.mark_acceleration_structures_built(
+                new,
+                (*tlas_work != TlasWork::None).then_some(&tlas.raw),
+            )
+        };
+        Ok(Encoders { first: None, middle, last })
+    }
+
+    /// wgpu makes a TLAS own the BLAS that it was last built from through the safe API. So it is
+    /// built that way from one instance of each, and then natively from its real instances.
+    fn close(&mut self, is_intact: bool, failed: Option<&Recording>) -> Result<()> {
+        let held: Vec<_> = self.tlas_resources().collect();
+        let Some(Top { tlas, instances }) = &mut self.top else { return Ok(()) };
+        let traced: FxHashSet<_> = self
+            .geometries
+            .iter()
+            .filter_map(|(_, &geometry)| geometry.filter(|_| is_intact))
+            .collect();
+        for (at, &geometry) in traced.iter().enumerate() {
+            let (blas, transform) =
+                (&self.blases.get(geometry).raw, bytemuck::cast(Model::new(Matrix::IDENTITY)));
+            let flags = wgpu::AccelerationStructureInstanceFlags::empty();
+            tlas.raw[at] = Some(wgpu::TlasInstance::new(blas, transform, 0, u8::MAX, 0, flags));
+        }
+        let mut encoder = self.gpu.encoder("rt closing");
+        // After a failed frame, every TLAS is left empty.
+        let old = failed
+            .into_iter()
+            .chain([&self.recording])
+            .filter_map(|recording| recording.old_tlas.as_ref());
+        encoder.build_acceleration_structures([], old.chain([&tlas.raw]));
+        bring_to_rest(&mut encoder, [&*instances].into_iter());
+        on_outcome(&encoder, move |_| drop(held));
+        let mut buffers = vec![encoder.finish()];
+        if !traced.is_empty() {
+            let job =
+                TlasJob { tlas: &mut tlas.raw, count: self.geometries.len(), is_refit: false };
+            let scratch = Scratch { kept: self.kept_scratch.as_ref(), transient: None };
+            let tlases = (self.factory.flags, &*instances, vec![job]);
+            buffers.push(build::encode(&self.gpu, &BlasJobs::default(), tlases, scratch)?.finish());
+        }
+        self.gpu.queue.submit(buffers);
+        Ok(())
+    }
+}

@@ -1,0 +1,162 @@
+//! The frame plan: all that one frame does to the acceleration structures, as plain data.
+
+use std::{borrow::Cow, num::NonZeroU32};
+
+use glam::Vec3;
+
+use super::{
+    GeomSlice, Visibility,
+    changes::{Retransform, Slide},
+    index::{GeometryIndex, Row, TlasIndex},
+    inputs::{BlasKind, PoseSlot, Sizes},
+};
+
+/// A back end carries the fields out in their order.
+#[derive(Debug, Default)]
+pub(crate) struct FramePlan<'a> {
+    pub frame: u64,
+    /// The memory cap left no room for this frame. The plan is empty, and the change set must be kept.
+    pub is_deferred: bool,
+    /// Under [`RtDynamicMode::Off`](super::RtDynamicMode::Off), this is the frame that stands.
+    pub freezes: bool,
+    /// Geometry whose vertices the scene must keep from now on.
+    pub acquired: Vec<GeometryIndex>,
+
+    /// BLAS of earlier frames whose compacted size is to be queried.
+    pub measure: Vec<GeometryIndex>,
+    /// BLAS of earlier frames to replace by compacted copies of this many bytes.
+    pub compact: Vec<(GeometryIndex, u64)>,
+    pub builds: Vec<BlasBuild>,
+
+    pub tlas: TlasShape,
+    /// The length of the entry table.
+    pub row_count: u32,
+    /// How far the origin has moved since the last plan.
+    pub origin_shift: Vec3,
+    /// Moves apply to rows that are in the live TLAS, at the index that they have there.
+    pub slides: Cow<'a, [Slide]>,
+    pub retransforms: Cow<'a, [Retransform]>,
+    /// At most one for each row, and for each TLAS index.
+    pub writes: Vec<InstanceWrite>,
+    pub tlas_work: TlasWork,
+    pub scratch: ScratchSizes,
+
+    /// BLAS that no instance uses after this frame. They are freed once the GPU has finished it.
+    pub retired: Vec<GeometryIndex>,
+    /// Geometry that the scene need no longer keep.
+    pub released: Vec<GeometryIndex>,
+}
+
+impl FramePlan<'_> {
+    pub fn has_moves(&self) -> bool {
+        !(self.slides.is_empty() && self.retransforms.is_empty())
+    }
+
+    /// Whether a ray can tell this frame from the last, if the TLAS had the shape `before`.
+    pub fn is_visible(&self, before: TlasShape) -> bool {
+        self.has_moves() || !self.writes.is_empty() || self.tlas.count != before.count
+    }
+
+    /// Whether the back end has anything to submit.
+    pub fn has_work(&self) -> bool {
+        let blases =
+            self.measure.len() + self.compact.len() + self.builds.len() + self.retired.len();
+        blases + self.writes.len() > 0 || self.tlas_work != TlasWork::None
+    }
+
+    /// The refit rule: a TLAS that had the shape `before` may be refitted only if no instance
+    /// came, went, or changed in anything but its transform. The native back end's `unsafe` rests on it.
+    pub fn allows_refit(&self, before: TlasShape) -> bool {
+        self.tlas == before
+            && self.writes.iter().all(|write| write.previous == Some(write.instance))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct TlasShape {
+    /// A new capacity means a new TLAS, which takes over the instances of the old.
+    pub capacity: u32,
+    /// Instances fill the indices below this, with no gaps.
+    pub count: u32,
+}
+
+/// What a frame does to the TLAS.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum TlasWork {
+    #[default]
+    None,
+    Refit,
+    Rebuild,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BlasBuild {
+    pub geometry: GeometryIndex,
+    pub slice: GeomSlice,
+    pub kind: BlasKind,
+    pub pose: Option<PoseSlot>,
+    pub mode: BuildMode,
+    pub sizes: Sizes,
+    pub scratch: ScratchOffset,
+}
+
+impl BlasBuild {
+    pub fn scratch_bytes(&self) -> u64 {
+        if self.mode == BuildMode::Refit {
+            self.sizes.refit_scratch
+        } else {
+            self.sizes.build_scratch
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum BuildMode {
+    /// The geometry has no BLAS yet.
+    Create,
+    Rebuild,
+    Refit,
+}
+
+/// The bytes of a frame's two scratch buffers. The TLAS takes the kept one from its start, after
+/// the BLAS builds; or the transient one, if none is kept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ScratchSizes {
+    /// A new size means a new buffer.
+    pub kept: u64,
+    /// For this frame alone.
+    pub transient: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ScratchOffset {
+    Kept(u64),
+    Transient(u64),
+}
+
+/// Tells a geometry's BLAS from the others that it has had.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct BlasSerial(pub NonZeroU32);
+
+/// A TLAS instance, without its transform.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Instance {
+    pub index: TlasIndex,
+    /// An older one than the row draws, while that awaits its BLAS.
+    pub geometry: GeometryIndex,
+    pub blas: BlasSerial,
+    /// Never `Hidden`: some drivers mishandle a mask of 0.
+    pub visibility: Visibility,
+    pub is_cut_out: bool,
+}
+
+/// A row whose table entry and TLAS instance are written whole.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct InstanceWrite {
+    pub row: Row,
+    pub instance: Instance,
+    /// What the same draw has in the live TLAS.
+    pub previous: Option<Instance>,
+    /// For posed geometry: the pose that is traced, and that of the frame before.
+    pub poses: Option<[PoseSlot; 2]>,
+}

@@ -1,0 +1,286 @@
+//! Which geometry each row shows, and which TLAS index it has.
+//!
+//! A row shows what it draws once that has a BLAS, and until then what it showed before: never
+//! both, and never neither.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashSet;
+
+use super::{
+    Visibility,
+    changes::{ChangeSet, Journal, Move},
+    drift::{Anchor, Drift},
+    frame::{FramePlan, Instance, InstanceWrite},
+    index::{GeometryIndex, Index, IndexSet, IndexVec, Row, TlasIndex},
+    inputs::{Contents, DrawList},
+    residency::Residency,
+};
+
+#[derive(Clone, Copy, Debug, Default)]
+struct InstanceState {
+    /// What it has in the live TLAS.
+    instance: Option<Instance>,
+    anchor: Anchor,
+    /// The geometry that it draws.
+    claimed: Option<GeometryIndex>,
+    /// The geometry that it traces, or would if it were not hidden.
+    shown: Option<GeometryIndex>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Placement {
+    states: IndexVec<Row, InstanceState>,
+    /// The row at each TLAS index.
+    rows: Vec<Row>,
+    /// Rows whose instance must be worked out again.
+    dirty: IndexSet<Row>,
+    /// Rows that show an older geometry than they draw.
+    standing_in: FxHashSet<Row>,
+}
+
+impl Placement {
+    pub fn count(&self) -> u32 {
+        self.rows.len() as u32
+    }
+
+    /// Whether any row waits for the TLAS to grow.
+    pub fn is_waiting(&self) -> bool {
+        !self.dirty.is_empty()
+    }
+
+    /// Returns the claim that this one replaces.
+    #[inline]
+    pub fn claim(&mut self, row: Row, geometry: Option<GeometryIndex>) -> Option<GeometryIndex> {
+        self.dirty.insert(row);
+        std::mem::replace(&mut self.states.entry(row).claimed, geometry)
+    }
+
+    /// Marks every row that shows `geometry`, or may come to.
+    pub fn invalidate(
+        &mut self,
+        geometry: GeometryIndex,
+        list: &impl DrawList,
+        residency: &Residency,
+    ) {
+        self.dirty.extend(list.users(geometry).1);
+        if residency[geometry].shown_by > 0 {
+            self.invalidate_stand_ins();
+        }
+    }
+
+    pub fn invalidate_stand_ins(&mut self) {
+        if !self.standing_in.is_empty() {
+            self.dirty.extend(self.standing_in.drain());
+        }
+    }
+
+    /// Puts the moves of traced rows in the plan, and tells `drift` of them.
+    pub fn plan_moves<'a>(
+        &mut self,
+        changes: &'a ChangeSet,
+        list: &impl DrawList,
+        residency: &Residency,
+        drift: &mut Drift,
+        plan: &mut FramePlan<'a>,
+    ) {
+        plan.slides = self.traced_moves(&changes.slides, |slide, &baked, anchor, geometry| {
+            let radius_squared =
+                || residency[geometry].bounds.placed(list.model(slide.row())).radius_squared;
+            drift.moved(anchor, radius_squared, slide.translation - baked, 0.0);
+            true
+        });
+        plan.retransforms =
+            self.traced_moves(&changes.retransforms, |new, baked, anchor, geometry| {
+                let bounds = residency[geometry].bounds;
+                let (before, after) = (bounds.placed(baked), bounds.placed(&new.model));
+                let growth = after.radius_squared - before.radius_squared;
+                drift.moved(anchor, || before.radius_squared, after.centre - before.centre, growth);
+                new.model.is_traceable()
+            });
+    }
+
+    /// `follow` sees each move of a traced row, and says whether the row can stay in the TLAS.
+    #[inline]
+    fn traced_moves<'a, M: Move, Baked>(
+        &mut self,
+        journal: &'a Journal<M, Baked>,
+        mut follow: impl FnMut(&M, &Baked, &mut Anchor, GeometryIndex) -> bool,
+    ) -> Cow<'a, [M]> {
+        let mut all_are_traced = true;
+        for (new, baked) in journal.moves.iter().zip(&journal.baked) {
+            let InstanceState { instance, anchor, .. } = &mut self.states[new.row()];
+            all_are_traced &= instance.is_some();
+            if !instance.is_some_and(|instance| follow(new, baked, anchor, instance.geometry)) {
+                self.dirty.insert(new.row());
+            }
+        }
+        if all_are_traced {
+            return Cow::Borrowed(&journal.moves);
+        }
+        let is_traced = |new: &&M| self.states[new.row()].instance.is_some();
+        journal.moves.iter().filter(is_traced).copied().collect()
+    }
+
+    /// Works out the instance of each dirty row, and keeps the TLAS's indices free of gaps.
+    pub fn plan_writes(
+        &mut self,
+        changes: &ChangeSet,
+        list: &impl DrawList,
+        residency: &mut Residency,
+        plan: &mut FramePlan,
+    ) {
+        let mut dirty = std::mem::take(&mut self.dirty);
+        let (mut arrivals, mut gaps) = (Vec::new(), Vec::new());
+        plan.writes.reserve(dirty.members().len());
+        for &row in dirty.members() {
+            let is_spawned = changes.spawned.contains(row);
+            self.choose_geometry(row, is_spawned, list, residency);
+            let previous = self.states[row].instance.take();
+            match (previous, self.wanted_instance(row, list, residency)) {
+                (Some(old), Some(new)) if !is_spawned => {
+                    self.write(
+                        row,
+                        Instance { index: old.index, ..new },
+                        previous,
+                        residency,
+                        plan,
+                    );
+                }
+                (_, new) => {
+                    gaps.extend(previous.map(|old| old.index));
+                    arrivals.extend(new.map(|new| (row, new)));
+                }
+            }
+        }
+
+        let mut waiting = Vec::new();
+        for (row, new) in arrivals {
+            let index = match gaps.pop() {
+                Some(gap) => gap,
+                None if self.count() < plan.tlas.capacity => {
+                    self.rows.push(row);
+                    TlasIndex::new(self.count() - 1)
+                }
+                None => {
+                    waiting.push(row);
+                    continue;
+                }
+            };
+            self.rows[index.position()] = row;
+            self.write(row, Instance { index, ..new }, None, residency, plan);
+        }
+        self.close_gaps(gaps, &dirty, residency, plan);
+
+        dirty.clear();
+        dirty.extend(waiting);
+        self.dirty = dirty;
+        self.states.truncate(list.end());
+        if self.rows.capacity() > 4 * plan.tlas.capacity as usize {
+            self.rows.shrink_to_fit();
+        }
+        plan.tlas.count = self.count();
+    }
+
+    /// Fills each gap with one of the last instances. `written` are the rows that have a write.
+    fn close_gaps(
+        &mut self,
+        mut gaps: Vec<TlasIndex>,
+        written: &IndexSet<Row>,
+        residency: &Residency,
+        plan: &mut FramePlan,
+    ) {
+        gaps.sort_unstable();
+        let (end, count) = (self.count(), self.count() - gaps.len() as u32);
+        let (inner, outer) = gaps.split_at(gaps.partition_point(|gap| gap.get() < count));
+        let last =
+            (count..end).map(TlasIndex::new).filter(|index| outer.binary_search(index).is_err());
+        let mut has_stale_writes = false;
+        for (&index, from) in inner.iter().zip(last) {
+            let row = self.rows[from.position()];
+            self.rows[index.position()] = row;
+            let previous = self.states[row].instance;
+            let instance =
+                Instance { index, ..previous.expect("a row with an index has an instance") };
+            if written.contains(row) {
+                self.states[row].instance = Some(instance);
+                has_stale_writes = true;
+            } else {
+                self.write(row, instance, previous, residency, plan);
+            }
+        }
+        self.rows.truncate(count as usize);
+        if has_stale_writes {
+            for write in &mut plan.writes {
+                write.instance = self.states[write.row].instance.unwrap_or(write.instance);
+            }
+        }
+    }
+
+    #[inline]
+    fn choose_geometry(
+        &mut self,
+        row: Row,
+        is_spawned: bool,
+        list: &impl DrawList,
+        residency: &mut Residency,
+    ) {
+        let state = &mut self.states[row];
+        let may_stand_in = |&old: &GeometryIndex| {
+            !is_spawned
+                && residency[old].is_ready()
+                && list.geometry(old).contents == Contents::Intact
+        };
+        let shown = match state.claimed {
+            Some(wanted) if !residency[wanted].is_ready() => state.shown.filter(may_stand_in),
+            wanted => wanted,
+        };
+        if shown.is_some() && shown != state.claimed {
+            self.standing_in.insert(row);
+        } else if !self.standing_in.is_empty() {
+            self.standing_in.remove(&row);
+        }
+        if shown != state.shown {
+            state.shown.into_iter().for_each(|old| residency[old].shown_by -= 1);
+            shown.into_iter().for_each(|new| residency[new].shown_by += 1);
+            state.shown = shown;
+        }
+    }
+
+    /// The instance that a row should have, if it belongs in the TLAS. Its index is left at 0.
+    #[inline]
+    fn wanted_instance(
+        &self,
+        row: Row,
+        list: &impl DrawList,
+        residency: &Residency,
+    ) -> Option<Instance> {
+        let (geometry, draw) = (self.states[row].shown?, list.draw(row)?);
+        let (index, blas) = (TlasIndex::new(0), residency.blas(geometry)?.serial);
+        let is_traced = draw.visibility != Visibility::Hidden && list.model(row).is_traceable();
+        is_traced.then_some(Instance {
+            index,
+            geometry,
+            blas,
+            visibility: draw.visibility,
+            is_cut_out: draw.is_cut_out,
+        })
+    }
+
+    #[inline]
+    fn write(
+        &mut self,
+        row: Row,
+        instance: Instance,
+        previous: Option<Instance>,
+        residency: &Residency,
+        plan: &mut FramePlan,
+    ) {
+        self.states[row].instance = Some(instance);
+        let pose = residency.blas(instance.geometry).and_then(|blas| blas.pose);
+        let poses = pose.map(|pose| {
+            [pose.slot, if pose.swapped_in == plan.frame { pose.slot.other() } else { pose.slot }]
+        });
+        plan.writes.push(InstanceWrite { row, instance, previous, poses });
+    }
+}

@@ -1,0 +1,276 @@
+//! Which geometry is claimed by draws, and which has a BLAS.
+
+use std::{num::NonZeroU32, ops};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    DrawSlot, GeomSlice, Verdict, Visibility,
+    budget::Priority,
+    changes::ChangeSet,
+    frame::{BlasSerial, FramePlan},
+    index::{GeometryIndex, Index, IndexVec},
+    inputs::{BlasKind, Contents, DrawList, PoseSlot, Sizes},
+    matrix::Sphere,
+    memory::Ledger,
+    placement::Placement,
+    plan_topology_refresh,
+};
+
+/// The distance of geometry with more users than this is measured only every so many frames.
+const MANY_USERS: usize = 64;
+const FRAMES_BETWEEN_MEASUREMENTS: u64 = 16;
+
+#[derive(Debug)]
+pub(super) struct Blas {
+    pub serial: BlasSerial,
+    pub kind: BlasKind,
+    pub sizes: Sizes,
+    /// The frame of its last build or refit.
+    pub built_in: u64,
+    pub pose: Option<TracedPose>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct TracedPose {
+    pub slot: PoseSlot,
+    /// The last frame in which it went over to a newer pose.
+    pub swapped_in: u64,
+    /// The frame since which there has been a newer one.
+    pub stale_since: Option<u64>,
+    /// Since the last build.
+    pub refits: u32,
+}
+
+/// Geometry that a row draws, or that stands in for what a row draws.
+#[derive(Debug, Default)]
+pub(super) struct Record {
+    pub slice: GeomSlice,
+    pub bounds: Sphere,
+    /// Rows that draw it.
+    pub claims: u32,
+    /// Rows that trace it, or would if they were not hidden.
+    pub shown_by: u32,
+    pub blas: Option<Blas>,
+    /// What a new BLAS would take, once that has been asked.
+    pub new_blas: Option<(BlasKind, Sizes)>,
+    /// Nothing can stand in for it, so it is built outside the budget.
+    pub is_urgent: bool,
+    /// The frame since which its rows have lacked the BLAS that they want.
+    pub waiting_since: u64,
+    priority: Priority,
+    priority_measured_in: Option<u64>,
+}
+
+impl Record {
+    /// Whether it needs no build before it is shown.
+    pub fn is_ready(&self) -> bool {
+        self.blas.is_some() || self.slice.sig.index_count == 0
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Residency {
+    records: IndexVec<GeometryIndex, Option<Record>>,
+    by_generation: FxHashMap<u64, GeometryIndex>,
+    /// Claimed geometry that has no BLAS.
+    pub unbuilt: Vec<GeometryIndex>,
+    /// Geometry that nothing claims, until no row shows it either.
+    orphans: FxHashSet<GeometryIndex>,
+    pub blas_count: u32,
+    pub posed_blas_count: u32,
+    serials: u32,
+}
+
+impl Residency {
+    #[inline]
+    pub fn get(&self, index: GeometryIndex) -> Option<&Record> {
+        self.records.get(index)?.as_ref()
+    }
+
+    #[inline]
+    pub fn blas(&self, index: GeometryIndex) -> Option<&Blas> {
+        self.get(index)?.blas.as_ref()
+    }
+
+    pub fn blas_mut(&mut self, index: GeometryIndex) -> Option<&mut Blas> {
+        self.records.get_mut(index)?.as_mut()?.blas.as_mut()
+    }
+
+    pub fn blases(&self) -> impl Iterator<Item = (GeometryIndex, &Blas)> {
+        self.records
+            .iter()
+            .filter_map(|(index, record)| Some((index, record.as_ref()?.blas.as_ref()?)))
+    }
+
+    pub fn next_serial(&mut self) -> BlasSerial {
+        self.serials = self.serials.wrapping_add(1);
+        BlasSerial(NonZeroU32::MIN.saturating_add(self.serials))
+    }
+
+    /// Moves the claims of the edited rows to what they draw now. Returns how many of them are
+    /// served by a BLAS that exists.
+    pub fn refresh_topology(
+        &mut self,
+        changes: &ChangeSet,
+        list: &impl DrawList,
+        placement: &mut Placement,
+        plan: &mut FramePlan,
+    ) -> u64 {
+        let edited = changes.edited.members();
+        let (mut old, mut new) =
+            (Vec::with_capacity(edited.len()), Vec::with_capacity(edited.len()));
+        let (mut transitions, mut given_up) = (Vec::with_capacity(edited.len()), Vec::new());
+        for &row in edited {
+            let wanted = list.draw(row).map(|draw| draw.geometry);
+            let claimed = placement.claim(row, wanted);
+            let slot = |index| DrawSlot { id: row.get(), sig: list.geometry(index).slice.sig };
+            old.extend(claimed.map(slot));
+            new.extend(wanted.map(slot));
+            given_up.extend(claimed.filter(|_| claimed != wanted));
+            let predecessor = claimed.filter(|_| !changes.spawned.contains(row));
+            transitions.extend(wanted.map(|wanted| (predecessor, wanted)));
+        }
+        let topology = plan_topology_refresh(&old, &new, |sig| {
+            self.by_generation.get(&sig.generation).map_or(0, |&index| self[index].claims)
+        });
+
+        let mut reused = 0;
+        for (verdict, (predecessor, wanted)) in topology.verdicts.into_iter().zip(transitions) {
+            if verdict == Verdict::Build {
+                self.activate(wanted, list, plan);
+            }
+            if !matches!(verdict, Verdict::Reuse(_)) {
+                self[wanted].claims += 1;
+                predecessor.into_iter().for_each(|old| self.inherit_wait(old, wanted, list));
+            }
+            reused += u64::from(self[wanted].blas.is_some());
+        }
+        given_up.into_iter().for_each(|index| self[index].claims -= 1);
+        if !topology.orphans.is_empty() {
+            let orphans =
+                topology.orphans.iter().map(|&at| self.by_generation[&old[at].sig.generation]);
+            self.orphans.extend(orphans);
+            self.unbuilt.retain(|index| !self.orphans.contains(index));
+        }
+        reused
+    }
+
+    /// Geometry has its first claim. An orphan that still stands in for another has a BLAS.
+    fn activate(&mut self, index: GeometryIndex, list: &impl DrawList, plan: &mut FramePlan) {
+        if !self.orphans.remove(&index) {
+            let geometry = list.geometry(index);
+            let record =
+                Record { slice: geometry.slice, bounds: geometry.bounds, ..Default::default() };
+            *self.records.entry(index) = Some(record);
+            self.by_generation.insert(geometry.slice.sig.generation, index);
+            plan.acquired.push(index);
+        }
+        if !self[index].is_ready() {
+            self.enqueue(index, plan.frame);
+        }
+    }
+
+    pub fn enqueue(&mut self, index: GeometryIndex, frame: u64) {
+        self[index].waiting_since = frame;
+        self.unbuilt.push(index);
+    }
+
+    /// A mesh that is replaced on every frame must not go to the back of the queue each time.
+    fn inherit_wait(&mut self, old: GeometryIndex, new: GeometryIndex, list: &impl DrawList) {
+        let mut is_urgent = list.geometry(old).contents == Contents::Rewritten;
+        if !self[old].is_ready() {
+            is_urgent |= self[old].is_urgent;
+            self[new].waiting_since = self[new].waiting_since.min(self[old].waiting_since);
+        }
+        self[new].is_urgent |= is_urgent && !self[new].is_ready();
+    }
+
+    /// How soon the viewer needs it, and the frame in which that was measured. Geometry that nothing
+    /// draws keeps its last priority.
+    pub fn priority(
+        &mut self,
+        index: GeometryIndex,
+        list: &impl DrawList,
+        viewer: glam::Vec3,
+        frame: u64,
+    ) -> (Priority, u64) {
+        let (record, (count, rows)) = (&mut self[index], list.users(index));
+        let recent =
+            record.priority_measured_in.filter(|then| frame < then + FRAMES_BETWEEN_MEASUREMENTS);
+        if let Some(then) = recent.filter(|_| count > MANY_USERS) {
+            return (record.priority, then);
+        }
+        if count > 0 {
+            record.priority = Priority::LOWEST;
+            for row in rows {
+                let distance = record.bounds.placed(list.model(row)).distance(viewer);
+                if Priority::new(distance, false) < record.priority {
+                    let is_hidden =
+                        list.draw(row).is_some_and(|draw| draw.visibility == Visibility::Hidden);
+                    record.priority = record.priority.min(Priority::new(distance, is_hidden));
+                }
+            }
+            record.priority_measured_in = Some(frame);
+        }
+        (record.priority, frame)
+    }
+
+    pub fn add_blas(&mut self, index: GeometryIndex, blas: Blas, ledger: &mut Ledger) {
+        ledger.blas += blas.sizes.structure;
+        self.blas_count += 1;
+        if blas.kind == BlasKind::Posed {
+            self.posed_blas_count += 1;
+            ledger.posed_scratch = ledger.posed_scratch.max(blas.sizes.max_scratch());
+        }
+        (self[index].blas, self[index].is_urgent) = (Some(blas), false);
+    }
+
+    /// Returns whether there was a BLAS.
+    pub fn retire_blas(
+        &mut self,
+        index: GeometryIndex,
+        ledger: &mut Ledger,
+        plan: &mut FramePlan,
+    ) -> bool {
+        let Some(blas) = self[index].blas.take() else { return false };
+        ledger.blas -= blas.sizes.structure;
+        ledger.retire(plan.frame, blas.sizes.structure);
+        self.blas_count -= 1;
+        self.posed_blas_count -= u32::from(blas.kind == BlasKind::Posed);
+        plan.retired.push(index);
+        true
+    }
+
+    /// Lets go of the orphans that no row shows. Returns how many of them had a BLAS.
+    pub fn release_orphans(&mut self, ledger: &mut Ledger, plan: &mut FramePlan) -> u64 {
+        let Self { orphans, records, .. } = self;
+        let is_unshown = |index: &GeometryIndex| {
+            records[*index].as_ref().is_some_and(|record| record.shown_by == 0)
+        };
+        let mut retired = 0;
+        for index in orphans.extract_if(is_unshown).collect::<Vec<_>>() {
+            retired += u64::from(self.retire_blas(index, ledger, plan));
+            let record = self.records[index].take().expect("an orphan has a record");
+            self.by_generation.remove(&record.slice.sig.generation);
+            plan.released.push(index);
+        }
+        retired
+    }
+}
+
+impl ops::Index<GeometryIndex> for Residency {
+    type Output = Record;
+
+    #[inline]
+    fn index(&self, index: GeometryIndex) -> &Record {
+        self.get(index).expect("claimed or shown geometry has a record")
+    }
+}
+
+impl ops::IndexMut<GeometryIndex> for Residency {
+    #[inline]
+    fn index_mut(&mut self, index: GeometryIndex) -> &mut Record {
+        self.records[index].as_mut().expect("claimed or shown geometry has a record")
+    }
+}

@@ -1,0 +1,145 @@
+//! One frame of upkeep: change set, planner, frame plan, back end, bindings.
+
+use glam::DVec3;
+
+use super::{Limits, Scene, Stats, bindings::Resources, draws::SceneView, geometry::MAX_JOINTS};
+use crate::{Budget, Builds, Error, Result};
+
+/// What passes need to know of the scene's last frame.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SceneFrame {
+    /// Tells this scene's frames from another's.
+    pub id: u64,
+    /// Counts calls of `prepare`.
+    pub number: u64,
+    /// The last frame that changed anything a ray can see.
+    pub changed_in: u64,
+    pub traced_origin: DVec3,
+}
+
+impl Scene {
+    /// Brings the scene up to date, as far as its [`Budget`] allows. It never waits for the GPU.
+    ///
+    /// # Errors
+    /// [`Error::BuildsHeld`]. After [`Error::Gpu`], or [`Error::Invalid`] for a buffer that the host
+    /// has destroyed, the scene is of no more use.
+    pub fn prepare(&mut self) -> Result<Builds> {
+        self.prepare_within(self.settings.budget)
+    }
+
+    /// As [`Scene::prepare`], with no budget: for loading screens and screenshots. Only the memory
+    /// cap can leave work for later frames.
+    pub fn prepare_complete(&mut self) -> Result<Builds> {
+        self.prepare_within(Budget::UNLIMITED)
+    }
+
+    /// Changes how much each frame may build.
+    pub fn set_budget(&mut self, budget: Budget) {
+        self.settings.budget = budget;
+    }
+
+    /// Whether the last `prepare` left nothing waiting, and nothing has been edited since.
+    pub fn is_complete(&self) -> bool {
+        self.planner.is_complete(&self.changes)
+            && !self.assets.geometries.has_poses_to_write()
+            && !self.is_shading_dirty()
+    }
+
+    /// Counts and sizes. Cheap enough for every frame.
+    pub fn stats(&self) -> Stats {
+        let table_bytes = self.accel.entries.table.buffer.size() + self.tables.buffer().size();
+        Stats::new(self.planner.status(), self.assets.geometries.pool_bytes(), table_bytes)
+    }
+
+    /// The most that this scene can hold.
+    pub fn limits(&self) -> Limits {
+        let geometries = &self.assets.geometries;
+        Limits {
+            instances: self.planner.instance_limit(),
+            mesh_triangles: geometries.triangle_limit,
+            pool_vertices: geometries.pool.vertices.table.limit,
+            pool_indices: geometries.pool.indices.table.limit,
+            textures: self.assets.textures.limit(),
+            joints: MAX_JOINTS,
+            image_side: self.gpu.device.limits().max_texture_dimension_2d,
+        }
+    }
+
+    pub(crate) fn frame(&self) -> SceneFrame {
+        let (number, traced_origin) = (self.planner.frame(), self.planner.traced_origin());
+        SceneFrame { id: self.id, number, changed_in: self.changed_in, traced_origin }
+    }
+
+    fn is_shading_dirty(&self) -> bool {
+        self.assets.materials.is_dirty()
+            || self.assets.textures.is_dirty
+            || self.lighting.is_dirty(self.planner.traced_origin())
+    }
+
+    fn prepare_within(&mut self, budget: Budget) -> Result<Builds> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let result = self.run_frame(budget);
+        self.failure = result.as_ref().err().filter(|&error| *error != Error::BuildsHeld).cloned();
+        result
+    }
+
+    fn run_frame(&mut self, budget: Budget) -> Result<Builds> {
+        self.accel.settle()?;
+        let is_quiet = self.planner.is_quiet(&self.changes, self.draws.count())
+            && !(self.assets.geometries.has_work() || self.is_shading_dirty());
+        if self.planner.awaits_gpu(is_quiet) {
+            self.accel.poll()?;
+        }
+        self.planner.begin_frame(self.accel.finished_frame());
+        let has_plan_work = !is_quiet && self.gpu.clone().checked(|| self.update(budget))?;
+        let builds = self.accel.finish(self.planner.frame(), has_plan_work, &mut self.transfers)?;
+        self.transfers.end_frame();
+        Ok(builds)
+    }
+
+    /// Returns whether the back end has work.
+    fn update(&mut self, budget: Budget) -> Result<bool> {
+        let Self { assets, draws, changes, planner, accel, transfers, .. } = self;
+        assets.geometries.upload(transfers)?;
+        assets.geometries.pose(transfers, |geometry| planner.traced_pose(geometry), changes)?;
+
+        let tlas_before = planner.tlas();
+        let plan = planner.plan(changes, &SceneView { draws, assets }, accel.sizes(), budget)?;
+        plan.acquired.iter().for_each(|&geometry| assets.geometries.retain(geometry));
+        plan.released.iter().for_each(|&geometry| assets.geometries.release(geometry));
+        assets.geometries.trim(transfers)?;
+        accel.record(&plan, &SceneView { draws, assets }, transfers)?;
+
+        if plan.freezes {
+            // The rows that stand name these for good.
+            assets.materials.all.retain_all();
+            assets.textures.all.retain_all();
+        }
+        let (has_work, is_visible) = (plan.has_work(), plan.is_visible(tlas_before));
+        let has_new_tlas = plan.tlas.capacity != tlas_before.capacity;
+        // Rows that were left as they are still need the materials and lights that they had.
+        if !plan.is_deferred {
+            changes.clear(draws.end());
+            if is_visible || self.is_shading_dirty() {
+                self.changed_in = self.planner.frame();
+            }
+            self.publish(has_new_tlas)?;
+        }
+        Ok(has_work)
+    }
+
+    /// Brings the tables and the bind group up to date.
+    fn publish(&mut self, has_new_tlas: bool) -> Result<()> {
+        let Self { assets, lighting, tables, transfers, .. } = self;
+        tables.write(&mut assets.materials, lighting, self.planner.traced_origin(), transfers)?;
+        let resources = Resources {
+            entries: self.accel.entries.table.buffer.clone(),
+            tables: tables.buffer().clone(),
+            geometry: assets.geometries.buffers(),
+            sky: lighting.sky.view.clone(),
+            brdf_table: lighting.brdf_table.clone(),
+        };
+        self.bindings.publish(resources, &mut assets.textures, has_new_tlas);
+        self.bindings.group(&self.accel).map(drop)
+    }
+}

@@ -1,0 +1,127 @@
+//! The buffers that slices are allocated in.
+
+use std::ops::Range;
+
+use wgpu::{BufferUsages, IndexFormat};
+
+use super::mesh_data::PackedVertex;
+use crate::{
+    GeomSig, Result,
+    accel::MeshBuffers,
+    gpu::{Gpu, Pool, Transfers},
+    plan::GeomSlice,
+    skinned_index_buffer_bytes,
+};
+
+const VERTEX_BYTES: u64 = size_of::<PackedVertex>() as u64;
+
+fn vertex_pool(gpu: &Gpu, what: &'static str, usage: BufferUsages) -> Pool {
+    let mut pool = Pool::new(
+        gpu,
+        what,
+        size_of::<PackedVertex>(),
+        usage | BufferUsages::VERTEX | BufferUsages::BLAS_INPUT,
+    );
+    // wgpu holds a BLAS's highest index against this limit.
+    pool.table.limit = pool.table.limit.min(gpu.device.limits().max_blas_primitive_count);
+    pool
+}
+
+fn buffers(vertices: &Pool, indices: &Pool) -> MeshBuffers {
+    let (vertices, indices) = (vertices.table.buffer.clone(), indices.table.buffer.clone());
+    MeshBuffers { vertices, stride: VERTEX_BYTES, indices, index_format: IndexFormat::Uint32 }
+}
+
+fn slice(vertex_offset: u32, vertex_count: u32, index_offset: u32, index_count: u32) -> GeomSlice {
+    GeomSlice {
+        sig: GeomSig { vertex_offset, index_offset, index_count, ..Default::default() },
+        vertex_count,
+    }
+}
+
+/// Static geometry: a vertex pool and an index pool that slices span together.
+#[derive(Debug)]
+pub(in crate::scene) struct SlicePool {
+    pub vertices: Pool,
+    pub indices: Pool,
+}
+
+impl SlicePool {
+    pub(super) fn new(gpu: &Gpu) -> Self {
+        Self {
+            vertices: vertex_pool(gpu, "pool vertices", BufferUsages::empty()),
+            indices: Pool::new(
+                gpu,
+                "pool indices",
+                size_of::<u32>(),
+                BufferUsages::INDEX | BufferUsages::BLAS_INPUT,
+            ),
+        }
+    }
+
+    pub(super) fn check(&self, vertices: u64, indices: u64) -> Result<()> {
+        self.vertices.check(vertices).and(self.indices.check(indices))
+    }
+
+    pub(super) fn allocate(
+        &mut self,
+        transfers: &mut Transfers,
+        vertices: u64,
+        indices: u64,
+    ) -> Result<GeomSlice> {
+        self.check(vertices, indices)?;
+        self.vertices.reserve(transfers, vertices)?;
+        self.indices.reserve(transfers, indices)?;
+        let (vertices, indices) = (vertices as u32, indices as u32);
+        Ok(slice(
+            self.vertices.ranges.allocate(vertices),
+            vertices,
+            self.indices.ranges.allocate(indices),
+            indices,
+        ))
+    }
+
+    pub(super) fn free(&mut self, slice: &GeomSlice) {
+        self.vertices.ranges.free(slice.vertices());
+        self.indices.ranges.free(slice.indices());
+    }
+
+    pub(super) fn buffers(&self) -> MeshBuffers {
+        buffers(&self.vertices, &self.indices)
+    }
+}
+
+/// Posed geometry. Each range holds two poses and then the indices, so that all take one binding.
+#[derive(Debug)]
+pub(super) struct PosedPool(pub Pool);
+
+/// In vertices.
+fn posed_length(vertex_count: u32, index_count: u32) -> u64 {
+    2 * u64::from(vertex_count) + skinned_index_buffer_bytes(index_count).div_ceil(VERTEX_BYTES)
+}
+
+impl PosedPool {
+    pub fn new(gpu: &Gpu) -> Self {
+        Self(vertex_pool(gpu, "posed vertices", BufferUsages::INDEX))
+    }
+
+    /// Room for poses of `source`. The slice is that of the first.
+    pub fn allocate(&mut self, transfers: &mut Transfers, source: &GeomSlice) -> Result<GeomSlice> {
+        let (vertices, indices) = (source.vertex_count, source.sig.index_count);
+        let length = posed_length(vertices, indices);
+        self.0.reserve(transfers, length)?;
+        let start = self.0.ranges.allocate(length as u32);
+        let indices_per_vertex = (VERTEX_BYTES / u64::from(IndexFormat::Uint32.byte_size())) as u32;
+        Ok(slice(start, vertices, (start + 2 * vertices) * indices_per_vertex, indices))
+    }
+
+    pub fn free(&mut self, slice: &GeomSlice) {
+        let (start, length) =
+            (slice.sig.vertex_offset, posed_length(slice.vertex_count, slice.sig.index_count));
+        self.0.ranges.free(Range { start, end: start + length as u32 });
+    }
+
+    pub fn buffers(&self) -> MeshBuffers {
+        buffers(&self.0, &self.0)
+    }
+}

@@ -1,0 +1,311 @@
+//! Materials, and the table of their factors.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{draws::Users, textures::Textures};
+use crate::{
+    MaterialId, Result, RtGeomEntry, TextureId,
+    error::{check_limit, check_numbers},
+    plan::{
+        ResolvedMaterial,
+        changes::ChangeSet,
+        index::{Index, IndexSet, MaterialIndex, TextureIndex},
+        registry::Registry,
+    },
+};
+
+/// glTF's metallic-roughness material. Colours are linear, and each map multiplies its factor.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Material {
+    /// RGB and alpha. Default: opaque white.
+    pub base_color: [f32; 4],
+    /// Default: 0.
+    pub metallic: f32,
+    /// Perceptual: GGX's alpha is its square. Default: 0.5.
+    pub roughness: f32,
+    /// Emitted radiance.
+    pub emissive: [f32; 3],
+    /// Scales a dielectric's reflection, as `KHR_materials_specular` does. Default: 1.
+    pub specular: f32,
+    /// How much of the diffuse part lets rays straight through, tinted by the base colour.
+    pub transmission: f32,
+    /// Scales the normal map's X and Y. Default: 1.
+    pub normal_scale: f32,
+    /// What alpha does.
+    pub alpha: AlphaMode,
+    /// Whether reflections show back faces. Shadows are cast by both sides regardless.
+    pub double_sided: bool,
+    /// RGB and alpha.
+    pub base_color_map: Option<Map>,
+    /// In tangent space.
+    pub normal_map: Option<Map>,
+    /// Roughness in green, metalness in blue.
+    pub metallic_roughness_map: Option<Map>,
+    /// RGB.
+    pub emissive_map: Option<Map>,
+}
+
+impl Default for Material {
+    fn default() -> Self {
+        Self {
+            base_color: [1.0; 4],
+            metallic: 0.0,
+            roughness: 0.5,
+            emissive: [0.0; 3],
+            specular: 1.0,
+            transmission: 0.0,
+            normal_scale: 1.0,
+            alpha: AlphaMode::Opaque,
+            double_sided: false,
+            base_color_map: None,
+            normal_map: None,
+            metallic_roughness_map: None,
+            emissive_map: None,
+        }
+    }
+}
+
+/// What a material's alpha does to reflection and shadow rays.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum AlphaMode {
+    /// Nothing.
+    #[default]
+    Opaque,
+    /// Below this cut-off there is a hole.
+    Mask(f32),
+    /// Rays pass through in proportion.
+    Blend,
+}
+
+/// What lies outside a texture.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Wrap {
+    /// Copies of it.
+    #[default]
+    Repeat,
+    /// Its edge.
+    Clamp,
+    /// Copies of it, every other one mirrored.
+    Mirror,
+}
+
+/// A texture and how to sample it. A [`TextureId`] converts with `into()`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Map {
+    /// What to sample.
+    pub texture: TextureId,
+    /// A 2D affine transform of the UVs, as three columns.
+    pub transform: [[f32; 2]; 3],
+    /// Along U and V.
+    pub wrap: [Wrap; 2],
+    /// Whether texels are magnified as squares.
+    pub nearest: bool,
+    /// Whether it uses a mesh's second UVs.
+    pub second_uv: bool,
+}
+
+impl From<TextureId> for Map {
+    fn from(texture: TextureId) -> Self {
+        let transform = [[1.0, 0.0], [0.0, 1.0], [0.0, 0.0]];
+        Self { texture, transform, wrap: [Wrap::Repeat; 2], nearest: false, second_uv: false }
+    }
+}
+
+pub(super) const NEAREST: u32 = 1;
+pub(super) const SECOND_UV: u32 = 2;
+
+/// `RtMap` in WGSL.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub(crate) struct MapRow {
+    pub linear: [[f32; 2]; 2],
+    pub offset: [f32; 2],
+    /// U in the low half, V in the high one.
+    pub wrap: u32,
+    pub flags: u32,
+}
+
+/// `RtMaterial` in WGSL, and then its maps.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+pub(crate) struct MaterialRow {
+    pub base_color: [f32; 4],
+    pub emissive: [f32; 3],
+    pub metallic: f32,
+    pub roughness: f32,
+    pub specular: f32,
+    pub transmission: f32,
+    pub normal_scale: f32,
+    pub alpha_cutoff: f32,
+    pub is_blended: u32,
+    pub unused: [u32; 2],
+    pub maps: [MapRow; 4],
+}
+
+impl Material {
+    fn maps(&self) -> [Option<Map>; 4] {
+        [self.base_color_map, self.normal_map, self.metallic_roughness_map, self.emissive_map]
+    }
+
+    fn row(&self) -> Result<MaterialRow> {
+        let Self { metallic, roughness, specular, transmission, normal_scale, .. } = *self;
+        let alpha_cutoff = if let AlphaMode::Mask(cutoff) = self.alpha { cutoff } else { 0.0 };
+        for (what, values) in [
+            ("base colour channel", &self.base_color[..]),
+            ("emissive channel", &self.emissive),
+            ("metallic factor", &[metallic]),
+            ("roughness factor", &[roughness]),
+            ("specular factor", &[specular]),
+            ("transmission factor", &[transmission]),
+            ("normal scale", &[normal_scale]),
+            ("alpha cut-off", &[alpha_cutoff]),
+        ] {
+            (0..)
+                .zip(values)
+                .try_for_each(|(index, &value)| check_numbers(what, index, &[value]))?;
+        }
+        let mut maps = [MapRow::default(); 4];
+        for (index, map) in self.maps().into_iter().enumerate() {
+            let Some(Map {
+                transform: transform @ [u, v, offset], wrap, nearest, second_uv, ..
+            }) = map
+            else {
+                continue;
+            };
+            check_numbers("transform of map", index, transform.as_flattened())?;
+            let flags = u32::from(nearest) * NEAREST + u32::from(second_uv) * SECOND_UV;
+            maps[index] = MapRow {
+                linear: [u, v],
+                offset,
+                wrap: wrap[0] as u32 | (wrap[1] as u32) << 16,
+                flags,
+            };
+        }
+        let unit = |value: f32| value.clamp(0.0, 1.0);
+        Ok(MaterialRow {
+            base_color: self.base_color.map(|value| value.max(0.0)),
+            emissive: self.emissive.map(|value| value.max(0.0)),
+            metallic: unit(metallic),
+            roughness: unit(roughness),
+            specular: unit(specular),
+            transmission: unit(transmission),
+            normal_scale,
+            alpha_cutoff,
+            is_blended: (self.alpha == AlphaMode::Blend).into(),
+            unused: [0; 2],
+            maps,
+        })
+    }
+
+    /// All but the index.
+    fn resolve(&self, textures: &Textures) -> Result<ResolvedMaterial> {
+        let [base_color, normal, metallic_roughness, emissive] = self.maps().map(|map| {
+            map.map(|map| textures.all.resolve(map.texture.0).map(Index::get)).transpose()
+        });
+        let flags = [
+            (self.double_sided, RtGeomEntry::DOUBLE_SIDED),
+            (matches!(self.alpha, AlphaMode::Mask(_)), RtGeomEntry::CUT_OUT),
+            (self.alpha == AlphaMode::Blend || self.transmission > 0.0, RtGeomEntry::TRANSLUCENT),
+        ];
+        Ok(ResolvedMaterial {
+            index: 0,
+            base_color: base_color?,
+            normal: normal?,
+            metallic_roughness: metallic_roughness?,
+            emissive: emissive?,
+            flags: flags.into_iter().map(|(is_set, flag)| u32::from(is_set) * flag).sum(),
+        })
+    }
+}
+
+fn texture_indices(material: &ResolvedMaterial) -> impl Iterator<Item = TextureIndex> + use<> {
+    [material.base_color, material.normal, material.metallic_roughness, material.emissive]
+        .into_iter()
+        .flatten()
+        .map(TextureIndex::new)
+}
+
+#[derive(Debug)]
+pub(super) struct Stored {
+    pub resolved: ResolvedMaterial,
+    pub users: Users,
+    row: MaterialRow,
+}
+
+#[derive(Debug)]
+pub(super) struct Materials {
+    pub all: Registry<MaterialIndex, Stored>,
+    /// Rows that differ from the table, or have been freed.
+    dirty: IndexSet<MaterialIndex>,
+    limit: u32,
+}
+
+impl Materials {
+    pub fn new(limit: u32) -> Self {
+        Self { all: Registry::new("material"), dirty: IndexSet::default(), limit }
+    }
+
+    pub fn add(&mut self, material: &Material, textures: &mut Textures) -> Result<MaterialId> {
+        let (row, resolved) = (material.row()?, material.resolve(textures)?);
+        check_limit("materials", u64::from(self.all.count()) + 1, self.limit)?;
+        texture_indices(&resolved).for_each(|texture| textures.all.retain(texture));
+        let key = self.all.insert(Stored { resolved, users: Users::default(), row });
+        self.all[key.index].resolved.index = key.index.get();
+        self.dirty.insert(key.index);
+        Ok(MaterialId(key))
+    }
+
+    pub fn replace(
+        &mut self,
+        id: MaterialId,
+        material: &Material,
+        textures: &mut Textures,
+        changes: &mut ChangeSet,
+    ) -> Result<()> {
+        let index = self.all.resolve(id.0)?;
+        let (row, resolved) = (
+            material.row()?,
+            ResolvedMaterial { index: index.get(), ..material.resolve(textures)? },
+        );
+        let stored = &mut self.all[index];
+        if bytemuck::bytes_of(&std::mem::replace(&mut stored.row, row)) != bytemuck::bytes_of(&row)
+        {
+            self.dirty.insert(index);
+        }
+        let old = std::mem::replace(&mut stored.resolved, resolved);
+        if old != resolved {
+            texture_indices(&resolved).for_each(|texture| textures.all.retain(texture));
+            texture_indices(&old).for_each(|texture| textures.release(texture));
+            changes.edited.extend(stored.users.rows());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn release(&mut self, index: MaterialIndex, textures: &mut Textures) {
+        if let Some(stored) = self.all.release(index) {
+            texture_indices(&stored.resolved).for_each(|texture| textures.release(texture));
+            self.dirty.insert(index);
+        }
+    }
+
+    pub fn is_dirty(&self) -> bool {
+        !self.dirty.is_empty()
+    }
+
+    /// Runs of rows to upload, each with the index of its first.
+    pub fn take_dirty(&mut self) -> Vec<(u32, Vec<MaterialRow>)> {
+        let mut dirty: Vec<_> = self
+            .dirty
+            .members()
+            .iter()
+            .copied()
+            .filter(|&index| self.all.get(index).is_some())
+            .collect();
+        self.dirty.clear();
+        dirty.sort_unstable();
+        let runs = dirty.chunk_by(|a, b| a.get() + 1 == b.get());
+        runs.map(|run| (run[0].get(), run.iter().map(|&index| self.all[index].row).collect()))
+            .collect()
+    }
+}

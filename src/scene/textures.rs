@@ -1,0 +1,157 @@
+//! The shared texture pool.
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use glam::Vec4;
+use wgpu::{BindingResource, ShaderStages, TextureFormat, TextureView};
+
+use crate::{
+    Result, RtGeomEntry, TextureId,
+    error::{check_limit, ensure},
+    gpu::{
+        Gpu, Layout, Slot, binding,
+        mips::{check_image, smaller_levels},
+    },
+    plan::{
+        index::{Index, TextureIndex},
+        registry::Registry,
+    },
+    support::TEXTURE_ARRAYS,
+};
+
+/// White and a flat normal, at the indices that `RtGeomEntry` gives them.
+const NEUTRAL: [[u8; 4]; 2] = [[255; 4], [128, 128, 255, 255]];
+
+/// An image in the host's memory.
+#[derive(Clone, Copy, Debug)]
+pub struct TextureData<'a> {
+    /// Width and height.
+    pub size: [u32; 2],
+    /// 8-bit RGBA, row by row from the top.
+    pub pixels: &'a [u8],
+    /// Set it for base-colour and emissive maps.
+    pub srgb: bool,
+}
+
+/// sRGB to linear, and back from the square root of linear.
+static SRGB: LazyLock<([f32; 256], [u8; 4096])> = LazyLock::new(|| {
+    let decode = |c: f32| if c <= 0.04045 { c / 12.92 } else { ((c + 0.055) / 1.055).powf(2.4) };
+    let encode =
+        |c: f32| if c <= 0.003_130_8 { c * 12.92 } else { 1.055 * c.powf(1.0 / 2.4) - 0.055 };
+    (
+        std::array::from_fn(|byte| decode(byte as f32 / 255.0)),
+        std::array::from_fn(|root| (encode((root as f32 / 4095.0).powi(2)) * 255.0).round() as u8),
+    )
+});
+
+impl TextureData<'_> {
+    pub(super) fn upload(&self, gpu: &Gpu) -> Result<TextureView> {
+        let (pixels, rest) = self.pixels.as_chunks::<4>();
+        ensure!(rest.is_empty(), "{} bytes do not make whole RGBA pixels", self.pixels.len());
+        check_image(gpu, self.size, pixels.len())?;
+        let (to_linear, to_srgb) = &*SRGB;
+        let decode = |at: usize| {
+            let [r, g, b, a] = pixels[at];
+            let channel = |byte: u8| {
+                if self.srgb { to_linear[usize::from(byte)] } else { f32::from(byte) / 255.0 }
+            };
+            Vec4::new(channel(r), channel(g), channel(b), f32::from(a) / 255.0)
+        };
+        let encode = |texel: &Vec4| {
+            let plain = |value: f32| (value * 255.0 + 0.5) as u8;
+            let channel = |value: f32| {
+                if self.srgb {
+                    to_srgb[(value.sqrt() * 4095.0 + 0.5) as usize]
+                } else {
+                    plain(value)
+                }
+            };
+            [channel(texel.x), channel(texel.y), channel(texel.z), plain(texel.w)]
+        };
+        let smaller = smaller_levels(self.size, decode).map(|level| {
+            Cow::Owned(level.texels.iter().map(encode).collect::<Vec<_>>().into_flattened())
+        });
+        let levels: Vec<_> = [Cow::Borrowed(self.pixels)].into_iter().chain(smaller).collect();
+        let format =
+            if self.srgb { TextureFormat::Rgba8UnormSrgb } else { TextureFormat::Rgba8Unorm };
+        gpu.checked(|| Ok(gpu.texture_with("rt texture", self.size, format, &levels)))
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Textures {
+    gpu: Gpu,
+    pub all: Registry<TextureIndex, TextureView>,
+    /// `None` on a device without texture arrays.
+    pub array_length: Option<u32>,
+    /// A texture was added, replaced or removed since the last frame.
+    pub is_dirty: bool,
+    /// wgpu cannot be asked about a view, except by binding it.
+    probe: Layout,
+}
+
+impl Textures {
+    pub fn new(gpu: &Gpu, wanted: u32) -> Self {
+        let mut all = Registry::new("texture");
+        for texel in NEUTRAL {
+            all.insert(gpu.texture_with(
+                "rt neutral texture",
+                [1, 1],
+                TextureFormat::Rgba8Unorm,
+                &[texel],
+            ));
+        }
+        // Half is left for the host's own arrays.
+        let most = gpu.device.limits().max_binding_array_elements_per_shader_stage / 2;
+        let has_arrays = gpu.features.contains(TEXTURE_ARRAYS) && most > all.count();
+        if !has_arrays {
+            log::warn!(
+                "the device has no texture arrays, so reflections show material factors alone"
+            );
+        }
+        let slot = Slot { name: "view", binding: 0, ty: binding::FILTERED, count: None };
+        Self {
+            array_length: has_arrays.then(|| wanted.saturating_add(all.count()).min(most)),
+            gpu: gpu.clone(),
+            probe: Layout::new(gpu, "rt pooled texture", ShaderStages::COMPUTE, &[slot]),
+            all,
+            is_dirty: true,
+        }
+    }
+
+    pub fn limit(&self) -> Option<u32> {
+        self.array_length.map(|length| length - NEUTRAL.len() as u32)
+    }
+
+    pub fn release(&mut self, index: TextureIndex) {
+        self.is_dirty |= self.all.release(index).is_some();
+    }
+
+    pub fn white(&self) -> &TextureView {
+        &self.all[TextureIndex::new(RtGeomEntry::WHITE_TEXTURE)]
+    }
+
+    pub fn check_room(&self) -> Result<()> {
+        let needed = u64::from(self.all.count()) - NEUTRAL.len() as u64 + 1;
+        check_limit("textures", needed, self.limit().unwrap_or(u32::MAX))
+    }
+
+    pub fn add(&mut self, view: &TextureView) -> Result<TextureId> {
+        self.check_room()?;
+        self.check_view(view)?;
+        self.is_dirty = true;
+        Ok(TextureId(self.all.insert(view.clone())))
+    }
+
+    pub fn replace(&mut self, texture: TextureId, view: &TextureView) -> Result<()> {
+        let index = self.all.resolve(texture.0)?;
+        self.check_view(view)?;
+        (self.all[index], self.is_dirty) = (view.clone(), true);
+        Ok(())
+    }
+
+    fn check_view(&self, view: &TextureView) -> Result<()> {
+        let resources = [("view", BindingResource::TextureView(view))];
+        self.gpu.checked(|| Ok(self.probe.bind(&self.gpu, &resources))).map(drop)
+    }
+}
