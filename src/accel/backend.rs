@@ -1,7 +1,5 @@
 //! The interface that every back end implements.
 
-use std::sync::Arc;
-
 use wgpu::{Buffer, CommandEncoder};
 
 use super::{Submissions, blases::BlasJobs, entry_table::EntryTable};
@@ -63,7 +61,7 @@ pub(super) struct Frame<'a> {
     pub transfers: &'a mut Transfers,
 }
 
-/// One frame's GPU work, in order.
+/// One frame's GPU work, in order. It is kept until the GPU has finished that.
 #[derive(Debug, Default)]
 pub(super) struct Recording {
     pub frame: u64,
@@ -74,8 +72,8 @@ pub(super) struct Recording {
     pub transient_scratch: Option<Buffer>,
     /// For the native back end: a TLAS that has been replaced.
     pub old_tlas: Option<wgpu::Tlas>,
-    /// Kept until the GPU has finished the frame.
-    pub held: Arc<Vec<Held>>,
+    #[expect(dead_code, reason = "held only to be dropped")]
+    pub held: Vec<Held>,
 }
 
 /// Something that the GPU may use without wgpu's knowledge: a submission that only traces does
@@ -93,13 +91,19 @@ pub(super) enum Held {
 pub(super) struct Encoders {
     /// It must have finished before the rest begin, which takes a submission of its own.
     pub first: Option<CommandEncoder>,
-    pub middle: Vec<CommandEncoder>,
+    pub middle: [Option<CommandEncoder>; 2],
     pub last: CommandEncoder,
 }
 
 impl Encoders {
     pub fn finish(self) -> Submissions {
-        let then = self.middle.into_iter().chain([self.last]).map(CommandEncoder::finish).collect();
+        let then = self
+            .middle
+            .into_iter()
+            .flatten()
+            .chain([self.last])
+            .map(CommandEncoder::finish)
+            .collect();
         match self.first {
             Some(first) => Submissions::Two { first: first.finish(), then },
             None => Submissions::One(then),

@@ -9,7 +9,11 @@ use super::backend::Frame;
 use crate::{
     Result, RtGeomEntry,
     gpu::{Gpu, Pipeline, STAGING_CHUNK_BYTES, Source, Table, Transfers, kernel, uniform_bytes},
-    plan::{Model, frame::InstanceWrite, index::Index},
+    plan::{
+        Model,
+        frame::{InstanceChange, InstanceWrite},
+        index::Index,
+    },
 };
 
 /// An [`RtGeomEntry`], and after it what the kernel keeps: its motion and its TLAS index.
@@ -128,7 +132,7 @@ impl Frame<'_> {
                     instance_tail: on_write(write, &entry.model),
                     row: write.row.get(),
                     tlas_index: write.instance.index.get(),
-                    was_traced: write.previous.is_some().into(),
+                    was_traced: (write.change != InstanceChange::Arrived).into(),
                     unused: 0,
                 }
             }));

@@ -13,7 +13,7 @@ mod portable;
 mod tlas;
 
 use std::sync::{
-    Arc, Weak,
+    Arc, Mutex, MutexGuard, PoisonError, Weak,
     atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
@@ -32,12 +32,17 @@ use crate::{
     },
 };
 
-/// The last frame that had any work, until the next one begins.
+/// A frame that has been encoded. The GPU's finishing it frees the recording, and all that it holds.
 #[derive(Debug)]
-struct Unsettled {
-    recording: Recording,
-    pending: Weak<Pending>,
-    was_dropped: Arc<AtomicBool>,
+struct InFlight {
+    recording: Mutex<Option<Recording>>,
+    was_dropped: AtomicBool,
+}
+
+impl InFlight {
+    fn recording(&self) -> MutexGuard<'_, Option<Recording>> {
+        self.recording.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 #[derive(Debug)]
@@ -45,7 +50,9 @@ pub(crate) struct Accel {
     gpu: Gpu,
     backend: Box<dyn Backend>,
     pub entries: EntryTable,
-    unsettled: Option<Unsettled>,
+    /// The last frame that had any work, and its command buffers, until the next frame begins.
+    last: Option<Arc<InFlight>>,
+    pending: Weak<Pending>,
     finished_frame: Arc<AtomicU64>,
     /// False once a frame has failed part of the way through.
     is_intact: bool,
@@ -62,7 +69,8 @@ impl Accel {
             gpu: gpu.clone(),
             backend,
             entries: EntryTable::new(gpu)?,
-            unsettled: None,
+            last: None,
+            pending: Weak::new(),
             finished_frame: Arc::default(),
             is_intact: true,
         })
@@ -94,17 +102,16 @@ impl Accel {
 
     /// Makes sure that the last frame's work has been submitted, which every plan takes for granted.
     pub fn settle(&mut self) -> Result<()> {
-        let Some(last) = &self.unsettled else { return Ok(()) };
-        if last.pending.upgrade().is_some_and(|pending| pending.is_held()) {
+        if self.pending.upgrade().is_some_and(|pending| pending.is_held()) {
             return Err(Error::BuildsHeld);
         }
-        if let Some(last) = self.unsettled.take_if(|last| last.was_dropped.load(Relaxed)) {
+        let dropped = self.last.take().filter(|last| last.was_dropped.load(Relaxed));
+        if let Some(recording) = dropped.and_then(|last| last.recording().take()) {
             self.is_intact = false;
-            let builds = self.encode(last.recording, self.gpu.encoder("rt upkeep, replayed"))?;
+            let builds = self.encode(recording, self.gpu.encoder("rt upkeep, replayed"))?;
             self.gpu.checked(|| Ok(builds.submit([])))?;
             self.is_intact = true;
         }
-        self.unsettled = None;
         Ok(())
     }
 
@@ -142,27 +149,27 @@ impl Accel {
     }
 
     fn encode(&mut self, recording: Recording, encoder: wgpu::CommandEncoder) -> Result<Builds> {
-        let was_dropped = Arc::<AtomicBool>::default();
-        let (frame, held) = (recording.frame, recording.held.clone());
-        let last = self.unsettled.insert(Unsettled {
-            recording,
-            pending: Weak::new(),
-            was_dropped: was_dropped.clone(),
-        });
-        let finished_frame = self.finished_frame.clone();
+        let (frame, finished_frame) = (recording.frame, self.finished_frame.clone());
+        let last = &*self.last.insert(Arc::new(InFlight {
+            recording: Mutex::new(Some(recording)),
+            was_dropped: false.into(),
+        }));
         let submissions = self.gpu.checked(|| {
-            let encoders = self.backend.encode(&mut last.recording, encoder)?;
-            on_outcome(&encoders.last, move |status| {
-                drop(held);
-                match status {
-                    SubmissionStatus::Finished => _ = finished_frame.fetch_max(frame, Relaxed),
-                    SubmissionStatus::Dropped => was_dropped.store(true, Relaxed),
+            let encoders = self
+                .backend
+                .encode(last.recording().as_mut().expect("it was just put there"), encoder)?;
+            let last = last.clone();
+            on_outcome(&encoders.last, move |status| match status {
+                SubmissionStatus::Finished => {
+                    last.recording().take();
+                    finished_frame.fetch_max(frame, Relaxed);
                 }
+                SubmissionStatus::Dropped => last.was_dropped.store(true, Relaxed),
             });
             Ok(encoders.finish())
         })?;
         let pending = Pending::new(&self.gpu, submissions);
-        last.pending = Arc::downgrade(&pending);
+        self.pending = Arc::downgrade(&pending);
         Ok(Builds::new(&self.gpu.queue, Some(pending)))
     }
 }
@@ -171,16 +178,18 @@ impl Drop for Accel {
     /// Bind groups can outlive the scene, so what they reach is brought up to date and kept.
     fn drop(&mut self) {
         let closed = self.gpu.clone().checked(|| {
-            if let Some(pending) = self.unsettled.as_ref().and_then(|last| last.pending.upgrade()) {
+            if let Some(pending) = self.pending.upgrade() {
                 pending.submit([]);
             }
             let is_intact = self.is_intact && self.settle().is_ok();
-            self.backend.close(is_intact, self.unsettled.as_ref().map(|last| &last.recording))
+            let failed =
+                self.last.as_ref().filter(|_| !is_intact).and_then(|last| last.recording().take());
+            let closed = self.backend.close(is_intact, failed.as_ref());
+            self.gpu.queue.on_submitted_work_done(move || drop(failed));
+            closed
         });
         if let Err(error) = closed {
             log::debug!("a scene could not be closed: {error}");
         }
-        let held = self.unsettled.take().map(|last| last.recording.held);
-        self.gpu.queue.on_submitted_work_done(move || drop(held));
     }
 }

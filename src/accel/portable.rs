@@ -1,7 +1,5 @@
 //! The back end that builds through wgpu's safe API, which walks every instance and never refits.
 
-use std::sync::Arc;
-
 use wgpu::CommandEncoder;
 
 use super::{
@@ -154,7 +152,7 @@ impl Backend for Portable {
         Recording {
             blases: std::mem::take(&mut self.blases.jobs),
             tlas_work: std::mem::take(&mut self.tlas_work),
-            held: Arc::new(std::mem::take(&mut self.blases.held)),
+            held: std::mem::take(&mut self.blases.held),
             ..Default::default()
         }
     }
@@ -165,7 +163,7 @@ impl Backend for Portable {
         mut encoder: CommandEncoder,
     ) -> Result<Encoders> {
         let (jobs, gpu) = (&recording.blases, &self.gpu);
-        let middle = jobs.compactions.encode(gpu)?.into_iter().collect();
+        let middle = [jobs.compactions.encode(gpu)?, None];
         Command::encode_all(&recording.transfers, "rt upkeep", &mut encoder);
         let entries: Vec<_> = jobs.builds.iter().map(|job| build_entry(jobs, job)).collect();
         let tlas = self.tlas.as_ref().filter(|_| recording.tlas_work != TlasWork::None);

@@ -92,16 +92,20 @@ impl Shader {
             |(handle, variable): (naga::Handle<naga::GlobalVariable>, &'_ naga::GlobalVariable)| {
                 let binding =
                     variable.binding.filter(|at| at.group == group && !uses[handle].is_empty())?;
+                let start = self.module.global_variables.get_span(handle).to_range()?.start;
                 let name = self.module.global_variables[handle]
                     .name
                     .as_deref()
-                    .filter(|name| name.starts_with("rt_"))?;
+                    .filter(|_| start < self.host_start)?;
                 let filterable = uses.sampling_set.iter().any(|pair| pair.image == handle);
-                let ty = binding_type(
+                let mut ty = binding_type(
                     variable.space,
                     &self.module.types[variable.ty].inner,
                     filterable,
                 )?;
+                if let BindingType::Buffer { has_dynamic_offset, .. } = &mut ty {
+                    *has_dynamic_offset = self.dynamic_uniform == Some(name);
+                }
                 Some(Slot { name, binding: binding.binding, ty, count: None })
             };
         self.module.global_variables.iter().filter_map(slot).collect()

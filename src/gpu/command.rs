@@ -2,7 +2,7 @@
 
 use wgpu::{BindGroup, Buffer, CommandEncoder};
 
-use super::pipeline::RawPipeline;
+use super::pipeline::{OWN_GROUP, RawPipeline};
 
 /// The workgroups of a dispatch, or the rays of a launch.
 #[derive(Clone, Debug)]
@@ -16,7 +16,7 @@ pub(crate) enum Grid {
 pub(crate) enum Command {
     Copy { from: Buffer, from_offset: u64, to: Buffer, to_offset: u64, size: u64 },
     Clear(Buffer),
-    Run { pipeline: RawPipeline, groups: [Option<BindGroup>; 4], grid: Grid },
+    Run { pipeline: RawPipeline, groups: [Option<BindGroup>; 4], offset: Option<u32>, grid: Grid },
 }
 
 impl Command {
@@ -34,28 +34,28 @@ impl Command {
                     encoder.copy_buffer_to_buffer(from, *from_offset, to, *to_offset, *size);
                 }
                 Self::Clear(buffer) => encoder.clear_buffer(buffer, 0, None),
-                Self::Run { pipeline: RawPipeline::Compute(pipeline), groups, grid } => {
+                Self::Run { pipeline: RawPipeline::Compute(pipeline), groups, offset, grid } => {
                     let pass = compute.get_or_insert_with(|| {
                         let descriptor =
                             wgpu::ComputePassDescriptor { label, timestamp_writes: None };
                         encoder.begin_compute_pass(&descriptor).forget_lifetime()
                     });
                     pass.set_pipeline(pipeline);
-                    (0..)
-                        .zip(groups)
-                        .for_each(|(index, group)| pass.set_bind_group(index, group, &[]));
+                    for (index, group, offsets) in bindings(groups, offset) {
+                        pass.set_bind_group(index, group, offsets);
+                    }
                     match grid {
                         Grid::Direct([x, y]) => pass.dispatch_workgroups(*x, *y, 1),
                         Grid::Indirect(buffer) => pass.dispatch_workgroups_indirect(buffer, 0),
                     }
                 }
-                Self::Run { pipeline: RawPipeline::RayTracing(pipeline), groups, grid } => {
+                Self::Run { pipeline: RawPipeline::RayTracing(pipeline), groups, offset, grid } => {
                     let mut pass =
                         encoder.begin_ray_tracing_pass(&wgpu::RayTracingPassDescriptor { label });
                     pass.set_pipeline(pipeline);
-                    (0..)
-                        .zip(groups)
-                        .for_each(|(index, group)| pass.set_bind_group(index, group, &[]));
+                    for (index, group, offsets) in bindings(groups, offset) {
+                        pass.set_bind_group(index, group, offsets);
+                    }
                     match grid {
                         Grid::Direct([x, y]) => pass.trace_rays(*x, *y, 1),
                         Grid::Indirect(buffer) => pass.trace_rays_indirect(buffer, 0),
@@ -64,4 +64,15 @@ impl Command {
             }
         }
     }
+}
+
+/// `offset` belongs to the pipeline's own group.
+fn bindings<'a>(
+    groups: &'a [Option<BindGroup>],
+    offset: &'a Option<u32>,
+) -> impl Iterator<Item = (u32, &'a BindGroup, &'a [u32])> {
+    let offsets = |index| if index == OWN_GROUP { offset.as_slice() } else { &[] };
+    (0..)
+        .zip(groups)
+        .filter_map(move |(index, group)| Some((index, group.as_ref()?, offsets(index))))
 }

@@ -22,7 +22,7 @@ pub(crate) use pipeline::{OWN_GROUP, Pipeline, SharedGroups};
 pub(crate) use shader::{Linker, Shader, Source};
 pub(crate) use submission::{SubmissionStatus, on_outcome};
 pub(crate) use table::{Pool, Table};
-pub(crate) use transfers::{STAGING_CHUNK_BYTES, Transfers};
+pub(crate) use transfers::{STAGING_CHUNK_BYTES, Staged, Transfers};
 
 use crate::{Error, Lack, Result};
 
@@ -78,15 +78,6 @@ impl Gpu {
             None => {}
         }
         result
-    }
-
-    /// A lost device reports no errors, and hands out resources that do nothing. Mapping one tells.
-    pub fn check_not_lost(&self) -> Result<()> {
-        let usage = wgpu::BufferUsages::MAP_WRITE;
-        let descriptor =
-            wgpu::BufferDescriptor { label: None, size: 4, usage, mapped_at_creation: true };
-        let mapped = self.device.create_buffer(&descriptor).get_mapped_range_mut(..).map(drop);
-        mapped.map_err(|error| Error::Gpu(format!("the device is lost or out of memory: {error}")))
     }
 
     pub fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {

@@ -109,7 +109,18 @@ impl Pipeline {
     }
 
     pub fn run(&self, own: &BindGroup, shared: &SharedGroups<BindGroup>, grid: Grid) -> Command {
+        self.run_at(own, None, shared, grid)
+    }
+
+    /// `offset` is for a shader that was compiled [`Shader::with_dynamic_offset`].
+    pub fn run_at(
+        &self,
+        own: &BindGroup,
+        offset: Option<u32>,
+        shared: &SharedGroups<BindGroup>,
+        grid: Grid,
+    ) -> Command {
         let groups = shared.around(own).map(Option::<&_>::cloned);
-        Command::Run { pipeline: self.raw.clone(), groups, grid }
+        Command::Run { pipeline: self.raw.clone(), groups, offset, grid }
     }
 }

@@ -86,6 +86,16 @@ pub(crate) struct Shader {
     pub raw: wgpu::ShaderModule,
     pub(super) module: naga::Module,
     pub(super) info: ModuleInfo,
+    /// Where the host's text begins in the source.
+    pub(super) host_start: usize,
+    pub(super) dynamic_uniform: Option<&'static str>,
+}
+
+impl Shader {
+    /// Has the uniform with this name take its offset with each dispatch.
+    pub fn with_dynamic_offset(self, name: &'static str) -> Self {
+        Self { dynamic_uniform: Some(name), ..self }
+    }
 }
 
 impl Source {
@@ -111,7 +121,13 @@ impl Source {
         let (module, info) = self.parse()?;
         let source = wgpu::ShaderSource::Naga(Cow::Owned(module.clone()));
         let descriptor = wgpu::ShaderModuleDescriptor { label: Some(label), source };
-        Ok(Shader { raw: gpu.device.create_shader_module(descriptor), module, info })
+        Ok(Shader {
+            raw: gpu.device.create_shader_module(descriptor),
+            module,
+            info,
+            host_start: self.host_start,
+            dynamic_uniform: None,
+        })
     }
 
     /// Quotes the first of `spans` that lies in the host's text, or else the first of all.

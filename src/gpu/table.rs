@@ -39,9 +39,7 @@ impl Table {
         if let Some(next) = next_capacity(capacity, count, LEAST_BYTES / self.stride) {
             let (gpu, size) = (&transfers.gpu, next.min(self.limit.into()) * self.stride);
             let label = format!("rt {}", self.what);
-            let resized = gpu.checked(|| {
-                gpu.check_not_lost().map(|()| gpu.buffer(&label, size, self.buffer.usage()))
-            })?;
+            let resized = gpu.checked(|| Ok(gpu.buffer(&label, size, self.buffer.usage())))?;
             transfers.copy(&self.buffer, &resized, capacity.min(count) * self.stride);
             self.buffer = resized;
         }

@@ -21,6 +21,39 @@ struct CachedGroup {
     is_used: bool,
 }
 
+/// Staging memory, which can be filled until its frame is encoded.
+#[derive(Debug)]
+pub(crate) struct Staged {
+    buffer: Buffer,
+    offset: u64,
+    pub capacity: u64,
+}
+
+fn total_bytes(parts: &[&[u8]]) -> u64 {
+    parts.iter().map(|part| part.len() as u64).sum()
+}
+
+impl Staged {
+    /// Puts `parts` at its start, end to end.
+    pub fn fill(&self, parts: &[&[u8]]) -> Result<()> {
+        let mut mapped = (self
+            .buffer
+            .get_mapped_range_mut(self.offset..self.offset + self.capacity))
+        .map_err(|error| Error::Gpu(format!("the device is lost or out of memory: {error}")))?;
+        let mut at = 0;
+        for part in parts {
+            mapped.slice(at..at + part.len()).copy_from_slice(part);
+            at += part.len();
+        }
+        Ok(())
+    }
+
+    pub fn copy(&self, size: u64, to: &Buffer, to_offset: u64) -> Command {
+        let (from, to) = (self.buffer.clone(), to.clone());
+        Command::Copy { from, from_offset: self.offset, to, to_offset, size }
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Transfers {
     pub gpu: Gpu,
@@ -35,7 +68,11 @@ pub(crate) struct Transfers {
 }
 
 fn parameter_buffer(gpu: &Gpu, size: u64) -> Buffer {
-    gpu.buffer("rt kernel parameters", size, BufferUsages::STORAGE | BufferUsages::COPY_DST)
+    gpu.buffer(
+        "rt kernel parameters",
+        size,
+        BufferUsages::STORAGE | BufferUsages::UNIFORM | BufferUsages::COPY_DST,
+    )
 }
 
 impl Transfers {
@@ -53,7 +90,7 @@ impl Transfers {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.pending.is_empty()
+        self.pending.is_empty() && self.staged_bytes == 0
     }
 
     pub fn push(&mut self, command: Command) {
@@ -62,20 +99,21 @@ impl Transfers {
 
     /// Uploads `parts`, end to end. Call it within [`Gpu::checked`].
     pub fn write(&mut self, to: &Buffer, to_offset: u64, parts: &[&[u8]]) -> Result<()> {
-        let size: u64 = parts.iter().map(|part| part.len() as u64).sum();
-        let Some(nonzero) = wgpu::BufferSize::new(size) else { return Ok(()) };
-        let staging = self.belt.allocate(nonzero, wgpu::BufferSize::MIN);
-        let mut mapped = (staging.get_mapped_range_mut())
-            .map_err(|error| Error::Gpu(format!("the device is lost or out of memory: {error}")))?;
-        let mut at = 0;
-        for part in parts {
-            mapped.slice(at..at + part.len()).copy_from_slice(part);
-            at += part.len();
+        let size = total_bytes(parts);
+        if size > 0 {
+            let staged = self.allocate(size);
+            staged.fill(parts)?;
+            self.pending.push(staged.copy(size, to, to_offset));
         }
-        let (from, from_offset) = (staging.buffer().clone(), staging.offset());
-        self.pending.push(Command::Copy { from, from_offset, to: to.clone(), to_offset, size });
-        self.staged_bytes += size;
         Ok(())
+    }
+
+    /// Staging memory for the coming frame. Call it within [`Gpu::checked`].
+    pub fn allocate(&mut self, capacity: u64) -> Staged {
+        let size = wgpu::BufferSize::new(capacity).expect("no caller stages nothing");
+        let slice = self.belt.allocate(size, wgpu::BufferSize::MIN);
+        self.staged_bytes += capacity;
+        Staged { buffer: slice.buffer().clone(), offset: slice.offset(), capacity }
     }
 
     /// Copies the first `size` bytes.
@@ -84,6 +122,20 @@ impl Transfers {
             let (from, to) = (from.clone(), to.clone());
             self.pending.push(Command::Copy { from, from_offset: 0, to, to_offset: 0, size });
         }
+    }
+
+    /// Fills the buffer that the next dispatches read their parameters from.
+    pub fn write_parameters(&mut self, parameters: &[&[u8]]) -> Result<Buffer> {
+        let size = total_bytes(parameters);
+        if size > self.parameters.size() {
+            self.parameters = parameter_buffer(
+                &self.gpu,
+                size.next_power_of_two().min(self.gpu.max_buffer_bytes),
+            );
+        }
+        let own = self.parameters.clone();
+        self.write(&own, 0, parameters)?;
+        Ok(own)
     }
 
     /// Runs a kernel on at least `threads` threads. It finds `parameters`, end to end, in the
@@ -95,15 +147,7 @@ impl Transfers {
         buffers: &[(&'static str, &Buffer)],
         threads: u32,
     ) -> Result<()> {
-        let size: u64 = parameters.iter().map(|part| part.len() as u64).sum();
-        if size > self.parameters.size() {
-            self.parameters = parameter_buffer(
-                &self.gpu,
-                size.next_power_of_two().min(self.gpu.max_buffer_bytes),
-            );
-        }
-        let own = self.parameters.clone();
-        self.write(&own, 0, parameters)?;
+        let own = self.write_parameters(parameters)?;
         let named = || [(name, &own)].into_iter().chain(buffers.iter().copied());
         let matches = |cached: &CachedGroup| {
             cached.layout == pipeline.layout.raw

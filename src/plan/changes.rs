@@ -75,10 +75,10 @@ impl<M: Move, Baked> Journal<M, Baked> {
     /// Cancels the row's move, if it has one.
     #[inline]
     fn cancel(&mut self, positions: &mut Positions, row: Row) -> Option<Baked> {
-        let last = self.moves.last()?.row();
+        let last = self.moves.last()?;
         let position = positions[row];
         self.moves.get(position as usize).filter(|found| found.row() == row)?;
-        positions[last] = position;
+        positions[last.row()] = position;
         self.moves.swap_remove(position as usize);
         Some(self.baked.swap_remove(position as usize))
     }
@@ -122,21 +122,32 @@ impl ChangeSet {
         self.edited.insert(row);
     }
 
-    /// Notes that a row's transform went from `before` to `model`. A move back to where the live
-    /// TLAS has it is no change.
+    /// Notes that a row's transform went from `before` to another `model`. A move back to where the
+    /// live TLAS has it is no change.
     #[inline]
     pub fn record_move(&mut self, row: Row, before: &Model, model: &Model) {
-        let Self { slides, retransforms, positions, .. } = self;
-        let slid = slides.cancel(positions, row).map(|from| before.with_translation(from));
-        let baked = slid.or_else(|| retransforms.cancel(positions, row)).unwrap_or(*before);
-        if !models_dirty(from_ref(model), from_ref(&baked)) {
-            return;
+        let slid =
+            self.slides.cancel(&mut self.positions, row).map(|from| before.with_translation(from));
+        match slid.or_else(|| self.retransforms.cancel(&mut self.positions, row)) {
+            None => self.push_move(row, before, model),
+            Some(baked) if models_dirty(from_ref(model), from_ref(&baked)) => {
+                self.push_move(row, &baked, model)
+            }
+            Some(_) => {}
         }
-        if model.is_slide_of(&baked) {
+    }
+
+    #[inline(always)]
+    fn push_move(&mut self, row: Row, baked: &Model, model: &Model) {
+        if model.is_slide_of(baked) {
             let slide = Slide { translation: model.translation(), row: row.get() };
-            slides.push(positions, slide, baked.translation());
+            self.slides.push(&mut self.positions, slide, baked.translation());
         } else {
-            retransforms.push(positions, Retransform { model: *model, row: row.get() }, baked);
+            self.retransforms.push(
+                &mut self.positions,
+                Retransform { model: *model, row: row.get() },
+                *baked,
+            );
         }
     }
 

@@ -35,7 +35,7 @@ impl Anchor {
 }
 
 /// The motion since the last rebuild.
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Drift {
     rebuilds: u32,
     squared_sum: f64,

@@ -67,8 +67,7 @@ impl FramePlan<'_> {
     /// The refit rule: a TLAS that had the shape `before` may be refitted only if no instance
     /// came, went, or changed in anything but its transform. The native back end's `unsafe` rests on it.
     pub fn allows_refit(&self, before: TlasShape) -> bool {
-        self.tlas == before
-            && self.writes.iter().all(|write| write.previous == Some(write.instance))
+        self.tlas == before && self.writes.iter().all(|write| write.change == InstanceChange::None)
     }
 }
 
@@ -150,13 +149,31 @@ pub(crate) struct Instance {
     pub is_cut_out: bool,
 }
 
+/// How an instance differs from what the same draw has in the live TLAS, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum InstanceChange {
+    None,
+    Altered,
+    Arrived,
+}
+
+impl InstanceChange {
+    #[inline]
+    pub fn between(previous: Option<Instance>, instance: Instance) -> Self {
+        match previous {
+            Some(previous) if previous == instance => Self::None,
+            Some(_) => Self::Altered,
+            None => Self::Arrived,
+        }
+    }
+}
+
 /// A row whose table entry and TLAS instance are written whole.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct InstanceWrite {
     pub row: Row,
     pub instance: Instance,
-    /// What the same draw has in the live TLAS.
-    pub previous: Option<Instance>,
+    pub change: InstanceChange,
     /// For posed geometry: the pose that is traced, and that of the frame before.
     pub poses: Option<[PoseSlot; 2]>,
 }

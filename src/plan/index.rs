@@ -107,6 +107,14 @@ impl<I: Index, T> IndexVec<I, T> {
         &mut self.0[index.position()]
     }
 
+    pub fn resize(&mut self, length: u32)
+    where
+        T: Default,
+    {
+        self.truncate(length);
+        self.0.resize_with(length as usize, T::default);
+    }
+
     /// Also gives memory back after a peak.
     #[inline]
     pub fn truncate(&mut self, length: u32) {

@@ -11,9 +11,9 @@ use super::{
     Visibility,
     changes::{ChangeSet, Journal, Move},
     drift::{Anchor, Drift},
-    frame::{FramePlan, Instance, InstanceWrite},
+    frame::{FramePlan, Instance, InstanceChange, InstanceWrite},
     index::{GeometryIndex, Index, IndexSet, IndexVec, Row, TlasIndex},
-    inputs::{Contents, DrawList},
+    inputs::{Contents, Draw, DrawList},
     residency::Residency,
 };
 
@@ -22,8 +22,8 @@ struct InstanceState {
     /// What it has in the live TLAS.
     instance: Option<Instance>,
     anchor: Anchor,
-    /// The geometry that it draws.
-    claimed: Option<GeometryIndex>,
+    /// As of the last topology refresh.
+    draw: Option<Draw>,
     /// The geometry that it traces, or would if it were not hidden.
     shown: Option<GeometryIndex>,
 }
@@ -49,11 +49,11 @@ impl Placement {
         !self.dirty.is_empty()
     }
 
-    /// Returns the claim that this one replaces.
+    /// Notes what a row draws now, and returns the geometry that it drew before.
     #[inline]
-    pub fn claim(&mut self, row: Row, geometry: Option<GeometryIndex>) -> Option<GeometryIndex> {
+    pub fn claim(&mut self, row: Row, draw: Option<Draw>) -> Option<GeometryIndex> {
         self.dirty.insert(row);
-        std::mem::replace(&mut self.states.entry(row).claimed, geometry)
+        std::mem::replace(&mut self.states.entry(row).draw, draw).map(|old| old.geometry)
     }
 
     /// Marks every row that shows `geometry`, or may come to.
@@ -84,37 +84,46 @@ impl Placement {
         drift: &mut Drift,
         plan: &mut FramePlan<'a>,
     ) {
-        plan.slides = self.traced_moves(&changes.slides, |slide, &baked, anchor, geometry| {
-            let radius_squared =
-                || residency[geometry].bounds.placed(list.model(slide.row())).radius_squared;
-            drift.moved(anchor, radius_squared, slide.translation - baked, 0.0);
-            true
-        });
-        plan.retransforms =
-            self.traced_moves(&changes.retransforms, |new, baked, anchor, geometry| {
+        plan.slides =
+            self.traced_moves(&changes.slides, drift, |drift, slide, &baked, anchor, geometry| {
+                let radius_squared =
+                    || residency[geometry].bounds.placed(list.model(slide.row())).radius_squared;
+                drift.moved(anchor, radius_squared, slide.translation - baked, 0.0);
+                true
+            });
+        plan.retransforms = self.traced_moves(
+            &changes.retransforms,
+            drift,
+            |drift, new, baked, anchor, geometry| {
                 let bounds = residency[geometry].bounds;
                 let (before, after) = (bounds.placed(baked), bounds.placed(&new.model));
                 let growth = after.radius_squared - before.radius_squared;
                 drift.moved(anchor, || before.radius_squared, after.centre - before.centre, growth);
                 new.model.is_traceable()
-            });
+            },
+        );
     }
 
     /// `follow` sees each move of a traced row, and says whether the row can stay in the TLAS.
-    #[inline]
+    #[inline(never)]
     fn traced_moves<'a, M: Move, Baked>(
         &mut self,
         journal: &'a Journal<M, Baked>,
-        mut follow: impl FnMut(&M, &Baked, &mut Anchor, GeometryIndex) -> bool,
+        drift: &mut Drift,
+        follow: impl Fn(&mut Drift, &M, &Baked, &mut Anchor, GeometryIndex) -> bool,
     ) -> Cow<'a, [M]> {
-        let mut all_are_traced = true;
+        // A copy can stay in registers.
+        let (mut sums, mut all_are_traced) = (*drift, true);
         for (new, baked) in journal.moves.iter().zip(&journal.baked) {
             let InstanceState { instance, anchor, .. } = &mut self.states[new.row()];
-            all_are_traced &= instance.is_some();
-            if !instance.is_some_and(|instance| follow(new, baked, anchor, instance.geometry)) {
+            if !instance
+                .is_some_and(|instance| follow(&mut sums, new, baked, anchor, instance.geometry))
+            {
+                all_are_traced &= instance.is_some();
                 self.dirty.insert(new.row());
             }
         }
+        *drift = sums;
         if all_are_traced {
             return Cow::Borrowed(&journal.moves);
         }
@@ -138,7 +147,8 @@ impl Placement {
             self.choose_geometry(row, is_spawned, list, residency);
             let previous = self.states[row].instance.take();
             match (previous, self.wanted_instance(row, list, residency)) {
-                (Some(old), Some(new)) if !is_spawned => {
+                (Some(old), Some(new)) => {
+                    let previous = previous.filter(|_| !is_spawned);
                     self.write(
                         row,
                         Instance { index: old.index, ..new },
@@ -212,7 +222,12 @@ impl Placement {
         self.rows.truncate(count as usize);
         if has_stale_writes {
             for write in &mut plan.writes {
-                write.instance = self.states[write.row].instance.unwrap_or(write.instance);
+                if let Some(moved) =
+                    self.states[write.row].instance.filter(|&now| now != write.instance)
+                {
+                    (write.instance, write.change) =
+                        (moved, write.change.max(InstanceChange::Altered));
+                }
             }
         }
     }
@@ -231,11 +246,12 @@ impl Placement {
                 && residency[old].is_ready()
                 && list.geometry(old).contents == Contents::Intact
         };
-        let shown = match state.claimed {
+        let wanted = state.draw.map(|draw| draw.geometry);
+        let shown = match wanted {
             Some(wanted) if !residency[wanted].is_ready() => state.shown.filter(may_stand_in),
             wanted => wanted,
         };
-        if shown.is_some() && shown != state.claimed {
+        if shown.is_some() && shown != wanted {
             self.standing_in.insert(row);
         } else if !self.standing_in.is_empty() {
             self.standing_in.remove(&row);
@@ -255,7 +271,7 @@ impl Placement {
         list: &impl DrawList,
         residency: &Residency,
     ) -> Option<Instance> {
-        let (geometry, draw) = (self.states[row].shown?, list.draw(row)?);
+        let (geometry, draw) = (self.states[row].shown?, self.states[row].draw?);
         let (index, blas) = (TlasIndex::new(0), residency.blas(geometry)?.serial);
         let is_traced = draw.visibility != Visibility::Hidden && list.model(row).is_traceable();
         is_traced.then_some(Instance {
@@ -281,6 +297,11 @@ impl Placement {
         let poses = pose.map(|pose| {
             [pose.slot, if pose.swapped_in == plan.frame { pose.slot.other() } else { pose.slot }]
         });
-        plan.writes.push(InstanceWrite { row, instance, previous, poses });
+        plan.writes.push(InstanceWrite {
+            row,
+            instance,
+            change: InstanceChange::between(previous, instance),
+            poses,
+        });
     }
 }

@@ -9,7 +9,7 @@ use super::{
     budget::Priority,
     changes::ChangeSet,
     frame::{BlasSerial, FramePlan},
-    index::{GeometryIndex, Index, IndexVec},
+    index::{GeometryIndex, Index, IndexVec, Row},
     inputs::{BlasKind, Contents, DrawList, PoseSlot, Sizes},
     matrix::Sphere,
     memory::Ledger,
@@ -17,6 +17,9 @@ use super::{
     plan_topology_refresh,
 };
 
+/// So many rows go through the topology planner at once, which keeps its lists in the cache. What
+/// one batch orphans, a later one can claim again at no cost.
+const ROWS_PER_REFRESH: usize = 2048;
 /// The distance of geometry with more users than this is measured only every so many frames.
 const MANY_USERS: usize = 64;
 const FRAMES_BETWEEN_MEASUREMENTS: u64 = 16;
@@ -117,14 +120,33 @@ impl Residency {
         placement: &mut Placement,
         plan: &mut FramePlan,
     ) -> u64 {
-        let edited = changes.edited.members();
+        let chunks = changes.edited.members().chunks(ROWS_PER_REFRESH);
+        chunks.map(|edited| self.refresh_rows(edited, changes, list, placement, plan)).sum()
+    }
+
+    fn refresh_rows(
+        &mut self,
+        edited: &[Row],
+        changes: &ChangeSet,
+        list: &impl DrawList,
+        placement: &mut Placement,
+        plan: &mut FramePlan,
+    ) -> u64 {
         let (mut old, mut new) =
             (Vec::with_capacity(edited.len()), Vec::with_capacity(edited.len()));
         let (mut transitions, mut given_up) = (Vec::with_capacity(edited.len()), Vec::new());
-        for &row in edited {
-            let wanted = list.draw(row).map(|draw| draw.geometry);
-            let claimed = placement.claim(row, wanted);
-            let slot = |index| DrawSlot { id: row.get(), sig: list.geometry(index).slice.sig };
+        // A short loop of its own, so that its cache misses overlap.
+        let claim = |&row| {
+            let draw = list.draw(row);
+            (placement.claim(row, draw), draw.map(|draw| draw.geometry))
+        };
+        for (&row, (claimed, wanted)) in
+            edited.iter().zip(edited.iter().map(claim).collect::<Vec<_>>())
+        {
+            let slice = |index| {
+                self.get(index).map_or_else(|| &list.geometry(index).slice, |record| &record.slice)
+            };
+            let slot = |index| DrawSlot { id: row.get(), sig: slice(index).sig };
             old.extend(claimed.map(slot));
             new.extend(wanted.map(slot));
             given_up.extend(claimed.filter(|_| claimed != wanted));

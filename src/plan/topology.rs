@@ -1,5 +1,7 @@
 //! Which BLAS to reuse, build and retire when draw slots change.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashMap;
 
 /// Identity of the geometry that a BLAS traces on the shared vertex and index buffers.
@@ -88,8 +90,13 @@ pub fn plan_topology_refresh(
     for (at, slot) in old.iter().enumerate() {
         sources.entry(slot.sig).or_insert(source(Verdict::Share(at))).released += 1;
     }
-    let old_positions: FxHashMap<u32, usize> =
-        old.iter().enumerate().map(|(at, slot)| (slot.id, at)).collect();
+    // Lists are mostly in the same order, and then this is never needed.
+    let old_positions =
+        LazyCell::new(|| old.iter().map(|slot| slot.id).zip(0..).collect::<FxHashMap<_, usize>>());
+    let old_position = |at: usize, id| match old.get(at) {
+        Some(slot) if slot.id == id => Some(at),
+        _ => old_positions.get(&id).copied(),
+    };
 
     let judge = |(at, slot): (usize, &DrawSlot)| {
         let source = sources.entry(slot.sig).or_insert_with(|| match live_claims(&slot.sig) {
@@ -97,8 +104,8 @@ pub fn plan_topology_refresh(
             _ => source(Verdict::ShareLive),
         });
         source.claimed = true;
-        match old_positions.get(&slot.id) {
-            Some(&before) if old[before].sig == slot.sig => Verdict::Reuse(before),
+        match old_position(at, slot.id) {
+            Some(before) if old[before].sig == slot.sig => Verdict::Reuse(before),
             _ if source.verdict == Verdict::ShareBuild(at) => Verdict::Build,
             _ => source.verdict,
         }

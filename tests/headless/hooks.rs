@@ -73,6 +73,9 @@ fn a_mistake_in_a_hook_is_reported_on_its_own_line() -> Result<()> {
         let unbound =
             format!("{head}return tint.rgb; }}\n@group(3) @binding(0) var<uniform> tint: vec4f;");
         assert_refused(compile(&unbound), "layout");
+        let in_our_group =
+            unbound.replace("tint", "rt_tint").replace("(3) @binding(0)", "(1) @binding(99)");
+        assert_refused(compile(&in_our_group), "layout");
         let decoder =
             rig.scene.create_decoder("\nfn decode(v: u32, p: vec4f) -> RtVertex { return p; }");
         assert!(matches!(decoder, Err(Error::Shader { line: Some(2), .. })), "{decoder:?}");

@@ -1,7 +1,5 @@
 //! The back end that keeps the instances on the GPU, and builds and refits through wgpu-hal.
 
-use std::sync::Arc;
-
 use rustc_hash::FxHashSet;
 use wgpu::{AccelerationStructureFlags as Flags, Buffer, BufferUsages, CommandEncoder};
 
@@ -143,14 +141,8 @@ impl Backend for Native {
     fn take_recording(&mut self) -> Recording {
         let (recording, mut held) =
             (std::mem::take(&mut self.recording), std::mem::take(&mut self.blases.held));
-        held.extend(
-            self.tlas_resources().chain(recording.transient_scratch.clone().map(Held::Buffer)),
-        );
-        Recording {
-            blases: std::mem::take(&mut self.blases.jobs),
-            held: Arc::new(held),
-            ..recording
-        }
+        held.extend(self.tlas_resources());
+        Recording { blases: std::mem::take(&mut self.blases.jobs), held, ..recording }
     }
 
     fn encode(
@@ -159,14 +151,13 @@ impl Backend for Native {
         mut encoder: CommandEncoder,
     ) -> Result<Encoders> {
         let Recording { transfers, blases, tlas_work, transient_scratch, old_tlas, .. } = recording;
-        let mut middle: Vec<_> = blases.compactions.encode(&self.gpu)?.into_iter().collect();
+        let compaction = blases.compactions.encode(&self.gpu)?;
         Command::encode_all(transfers, "rt upkeep", &mut encoder);
         let has_builds = *tlas_work != TlasWork::None || !blases.builds.is_empty();
         let Some(Top { tlas, instances }) = self.top.as_mut().filter(|_| has_builds) else {
-            return Ok(Encoders { first: None, middle, last: encoder });
+            return Ok(Encoders { first: None, middle: [compaction, None], last: encoder });
         };
         bring_to_rest(&mut encoder, blases.buffers().chain([&*instances]));
-        middle.push(encoder);
 
         // A bind group may still reach the old TLAS, and the BLAS in it will go.
         let emptied = old_tlas.as_mut().map(|tlas| TlasJob { tlas, count: 0, is_refit: false });
@@ -178,7 +169,7 @@ impl Backend for Native {
         });
         let scratch =
             Scratch { kept: self.kept_scratch.as_ref(), transient: transient_scratch.as_ref() };
-        let tlases = (self.factory.flags, &*instances, emptied.into_iter().chain(built).collect());
+        let tlases = (self.factory.flags, &*instances, [emptied, built]);
         let last = build::encode(&self.gpu, blases, tlases, scratch)?;
 
         let new =
@@ -190,7 +181,7 @@ impl Backend for Native {
                 (*tlas_work != TlasWork::None).then_some(&tlas.raw),
             )
         };
-        Ok(Encoders { first: None, middle, last })
+        Ok(Encoders { first: None, middle: [compaction, Some(encoder)], last })
     }
 
     /// wgpu makes a TLAS own the BLAS that it was last built from through the safe API. So it is
@@ -223,7 +214,7 @@ impl Backend for Native {
             let job =
                 TlasJob { tlas: &mut tlas.raw, count: self.geometries.len(), is_refit: false };
             let scratch = Scratch { kept: self.kept_scratch.as_ref(), transient: None };
-            let tlases = (self.factory.flags, &*instances, vec![job]);
+            let tlases = (self.factory.flags, &*instances, [Some(job), None]);
             buffers.push(build::encode(&self.gpu, &BlasJobs::default(), tlases, scratch)?.finish());
         }
         self.gpu.queue.submit(buffers);

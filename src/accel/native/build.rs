@@ -40,7 +40,7 @@ pub(super) struct TlasJob<'a> {
 }
 
 /// The flags that they were made with, their instances, and the TLAS to build one after another.
-type Tlases<'a> = (Flags, &'a Buffer, Vec<TlasJob<'a>>);
+type Tlases<'a> = (Flags, &'a Buffer, [Option<TlasJob<'a>>; 2]);
 
 /// An encoder that builds `blases` and then `tlases`, as a frame plan laid them out. Their inputs
 /// must be [`AT_REST`], and are left so.
@@ -95,7 +95,7 @@ fn encode_on<A: hal::Api>(
         ));
     }
     let mut top = Vec::new();
-    for job in &mut tlases {
+    for job in tlases.iter_mut().flatten() {
         // SAFETY: as above.
         let tlas = unsafe { unguarded(job.tlas.as_hal::<A>())? };
         top.push((

@@ -164,7 +164,7 @@ impl DrawEditor<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_model(&mut self, row: Row, model: Model) {
         let stored = &mut self.draws.models[row];
         if models_dirty(from_ref(&model), from_ref(stored)) {
@@ -215,10 +215,10 @@ impl DrawEditor<'_> {
     pub fn set_origin(&mut self, origin: DVec3) {
         let old = std::mem::replace(&mut self.changes.origin, origin);
         self.changes.viewer = (self.changes.viewer.as_dvec3() + old - origin).as_vec3();
-        self.draws.world_positions.truncate(self.draws.end());
+        self.draws.world_positions.resize(self.draws.end());
         for row in self.draws.models.indices() {
             let Some(&model) = self.draws.models.get(row) else { continue };
-            let world = self.draws.world_positions.entry(row);
+            let world = &mut self.draws.world_positions[row];
             let has_moved_since = (*world - old).as_vec3() != model.translation();
             if has_moved_since {
                 *world = old + model.translation().as_dvec3();

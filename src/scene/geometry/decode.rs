@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use encase::{ShaderSize, ShaderType};
 use glam::Vec4;
-use wgpu::{BufferSlice, BufferUsages, ShaderStages};
+use wgpu::{BufferSlice, ShaderStages};
 
 use super::{Indices, SlicePool, upload::Upload};
 use crate::{
-    GeomSig, Result,
+    Result,
     error::{check_limit, ensure},
     gpu::{
         BufferRange, Gpu, Layout, Pipeline, SharedGroups, Source, Transfers, kernel, uniform_bytes,
@@ -17,6 +17,7 @@ use crate::{
 
 /// The group that binds the host's buffers.
 const SOURCE_GROUP: u32 = 3;
+const JOB: &str = "rt_decode_job";
 /// The largest alignment that a device may ask of a uniform binding.
 const JOB_STRIDE: usize = 256;
 
@@ -94,7 +95,7 @@ pub(crate) fn source(host: &str) -> Source {
 impl Decoder {
     pub(in crate::scene) fn new(gpu: &Gpu, wgsl: &str) -> Result<Self> {
         gpu.checked(|| {
-            let shader = source(wgsl).compile(gpu, "rt decoder")?;
+            let shader = source(wgsl).compile(gpu, "rt decoder")?.with_dynamic_offset(JOB);
             let slots = shader.slots("rt_decode", SOURCE_GROUP);
             let layout = Layout::new(gpu, "rt decoder source", ShaderStages::COMPUTE, &slots);
             let shared = SharedGroups { scene: None, host: Some(&layout.raw) };
@@ -104,51 +105,38 @@ impl Decoder {
     }
 }
 
-/// Runs each decode into the slice with its signature. Their jobs go up together, so that the
-/// dispatches can share a pass.
+/// Runs each decode into the pool, at its first vertex and index. Their jobs go up together, so
+/// that the dispatches can share a pass.
 pub(super) fn run(
-    decodes: &[(Decode, GeomSig)],
+    decodes: &[(Decode, [u32; 2])],
     pool: &SlicePool,
     transfers: &mut Transfers,
 ) -> Result<()> {
     for batch in decodes.chunks(transfers.gpu.max_buffer_bytes as usize / JOB_STRIDE) {
         let mut bytes = Vec::with_capacity(batch.len() * JOB_STRIDE);
-        for (decode, GeomSig { vertex_offset, index_offset, .. }) in batch {
-            bytes.extend(uniform_bytes(&DecodeJob {
-                vertex_offset: *vertex_offset,
-                index_offset: *index_offset,
-                ..decode.job
-            }));
+        for &(Decode { job, .. }, [vertex_offset, index_offset]) in batch {
+            bytes.extend(uniform_bytes(&DecodeJob { vertex_offset, index_offset, ..job }));
             bytes.resize(bytes.len().next_multiple_of(JOB_STRIDE), 0);
         }
-        let jobs = transfers.gpu.buffer(
-            "rt decode jobs",
-            bytes.len() as u64,
-            BufferUsages::UNIFORM | BufferUsages::COPY_DST,
-        );
-        transfers.write(&jobs, 0, &[&bytes])?;
+        let jobs = transfers.write_parameters(&[&bytes])?;
+        let job = BufferRange { buffer: jobs, offset: 0, size: Some(DecodeJob::SHADER_SIZE) };
+        let resources = [
+            (JOB, job.resource()),
+            ("rt_pool_vertices", pool.vertices.table.buffer.as_entire_binding()),
+            ("rt_pool_indices", pool.indices.table.buffer.as_entire_binding()),
+        ];
+        // wgpu takes equal layouts for one, so this serves every decoder.
+        let own = batch[0].0.decoder.0.pipeline.layout.bind(&transfers.gpu, &resources);
         for (offset, (Decode { decoder, source, job }, _)) in (0..).step_by(JOB_STRIDE).zip(batch) {
-            let (pipeline, size) = (&decoder.0.pipeline, Some(DecodeJob::SHADER_SIZE));
-            let resources = [
-                (
-                    "rt_decode_job",
-                    wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                        buffer: &jobs,
-                        offset,
-                        size,
-                    }),
-                ),
-                ("rt_pool_vertices", pool.vertices.table.buffer.as_entire_binding()),
-                ("rt_pool_indices", pool.indices.table.buffer.as_entire_binding()),
-            ];
-            let (own, shared) = (
-                pipeline.layout.bind(&transfers.gpu, &resources),
+            let (shared, threads) = (
                 SharedGroups { scene: None, host: Some(source) },
+                job.vertex_count.max(job.index_count / 3),
             );
-            transfers.push(pipeline.run(
+            transfers.push(decoder.0.pipeline.run_at(
                 &own,
+                Some(offset),
                 &shared,
-                kernel::grid(job.vertex_count.max(job.index_count / 3)),
+                kernel::grid(threads),
             ));
         }
     }
@@ -169,7 +157,7 @@ impl GpuMeshData<'_> {
     /// Checks and binds the source. An `index_count` of 0 decodes the vertices alone.
     pub(super) fn prepare(&self, gpu: &Gpu, pool: &SlicePool, index_count: u32) -> Result<Upload> {
         if self.vertex_count == 0 {
-            return Ok(Upload::Packed { vertices: Vec::new(), indices: Vec::new() });
+            return Ok(Upload::Staged([None, None]));
         }
         let (list, index_bytes) = match self.indices {
             GpuIndices::List(list, format) if list.size() > 0 => (list, format.byte_size()),

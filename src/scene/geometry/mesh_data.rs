@@ -97,7 +97,7 @@ impl Indices<'_> {
     pub(super) fn checked_list(&self, vertices: u32) -> Result<Vec<u32>> {
         let list: Vec<u32> = match *self {
             Self::Triangles => (0..vertices).collect(),
-            Self::Quads => (0..vertices / 4).flat_map(quad).collect(),
+            Self::Quads => (0..vertices / 4).map(quad).collect::<Vec<_>>().into_flattened(),
             Self::U16(indices) => indices.iter().map(|&index| index.into()).collect(),
             Self::U32(indices) => indices.into(),
         };

@@ -1,6 +1,8 @@
 //! Adding, replacing, deforming and removing meshes.
 
-use super::{Geometries, GpuMeshData, HostSlice, MeshData, host::checked_bounds, upload::Upload};
+use bytemuck::cast_slice;
+
+use super::{Geometries, GpuMeshData, HostSlice, MeshData, host::checked_bounds, upload::Target};
 use crate::{
     GeomSig, MeshId, Result,
     error::ensure,
@@ -153,30 +155,26 @@ impl Geometries {
     /// Makes a geometry, whose one reference the caller holds.
     fn ingest(&mut self, source: &MeshSource, transfers: &mut Transfers) -> Result<GeometryIndex> {
         let (vertex_count, index_count) = self.counts(source)?;
-        let (mut upload, bounds) = match source {
+        let (slice, bounds, upload) = match source {
             MeshSource::Host(slice) => return Ok(self.insert(self.host_geometry(slice)?, None)),
             MeshSource::Cpu(data) => {
                 self.pool.check(vertex_count, index_count)?;
                 let (vertices, bounds) = data.pack_vertices()?;
-                (
-                    Upload::Packed {
-                        vertices,
-                        indices: data.indices.checked_list(vertex_count as u32)?,
-                    },
-                    bounds,
-                )
+                let mut indices = data.indices.checked_list(vertex_count as u32)?;
+                let slice = self.pool.allocate(transfers, vertex_count, index_count)?;
+                indices.iter_mut().for_each(|index| *index += slice.sig.vertex_offset);
+                let upload =
+                    self.uploads.stage([cast_slice(&vertices), cast_slice(&indices)], transfers);
+                (slice, bounds, upload.inspect_err(|_| self.pool.free(&slice))?)
             }
-            MeshSource::Gpu(data) => (
-                data.prepare(&transfers.gpu, &self.pool, index_count as u32)?,
-                checked_bounds(data.bounds)?,
-            ),
+            MeshSource::Gpu(data) => {
+                let bounds = checked_bounds(data.bounds)?;
+                let upload = data.prepare(&transfers.gpu, &self.pool, index_count as u32)?;
+                (self.pool.allocate(transfers, vertex_count, index_count)?, bounds, upload)
+            }
         };
-        let slice = self.pool.allocate(transfers, vertex_count, index_count)?;
-        if let Upload::Packed { indices, .. } = &mut upload {
-            indices.iter_mut().for_each(|index| *index += slice.sig.vertex_offset);
-        }
         let index = self.insert(Geometry { slice, bounds, ..Default::default() }, None);
-        self.uploads.new.insert(index, upload);
+        self.uploads.insert(Target::New(index), upload);
         Ok(index)
     }
 
@@ -185,7 +183,7 @@ impl Geometries {
         &mut self,
         deformed: GeometryIndex,
         source: &MeshSource,
-        transfers: &Transfers,
+        transfers: &mut Transfers,
     ) -> Result<()> {
         let posed = self.all[deformed].posed.as_deref().expect("the caller has checked");
         let target = posed.source;
@@ -199,11 +197,12 @@ impl Geometries {
                     );
                 }
                 let upload =
-                    Upload::Packed { vertices: data.pack_vertices()?.0, indices: Vec::new() };
-                self.uploads.refills.insert(target, upload);
+                    self.uploads.stage([cast_slice(&data.pack_vertices()?.0), &[]], transfers)?;
+                self.uploads.insert(Target::Refill(target), upload);
             }
             MeshSource::Gpu(data) => {
-                self.uploads.refills.insert(target, data.prepare(&transfers.gpu, &self.pool, 0)?);
+                let upload = data.prepare(&transfers.gpu, &self.pool, 0)?;
+                self.uploads.insert(Target::Refill(target), upload);
             }
             MeshSource::Host(slice) => {
                 let moved = self.host_geometry(slice)?.slice.sig;

@@ -26,7 +26,7 @@ pub use raster::RasterDraw;
 pub(super) use skins::MAX_JOINTS;
 use skins::Skin;
 pub use skins::{Influences, MorphTarget, Pose, SkinData};
-use upload::Uploads;
+use upload::{Target, Uploads};
 use wgpu::BufferUsages;
 
 use super::draws::Users;
@@ -216,7 +216,8 @@ impl Geometries {
             posed.skin.into_iter().for_each(|skin| self.release_skin(skin));
         } else if self.host.is_none() {
             self.pool.free(&geometry.slice);
-            self.uploads.cancel(index);
+            self.uploads.cancel(Target::New(index));
+            self.uploads.cancel(Target::Refill(index));
         }
     }
 }

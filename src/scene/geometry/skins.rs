@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use glam::{Vec3, Vec4, Vec4Swizzles};
 
-use super::{Attribute, Geometries};
+use super::{Attribute, Geometries, upload::Target};
 use crate::{
     Error, Matrix, MeshId, Result, SkinId,
     error::{check_index, check_limit, check_numbers, ensure},
@@ -127,6 +127,7 @@ impl Geometries {
         let mut words = Vec::with_capacity(length as usize);
         data.pack(vertex_count as usize, &mut words)?;
         self.skin_pool.reserve(transfers, length)?;
+        let upload = self.uploads.stage([bytemuck::cast_slice(&words), &[]], transfers)?;
         let start = self.skin_pool.ranges.allocate(length as u32);
         self.all.retain(geometry);
         let key = self.skins.insert(Skin {
@@ -136,7 +137,7 @@ impl Geometries {
             joint_count: data.joint_count,
             morph_count: morph_count as u32,
         });
-        self.uploads.skins.insert(key.index, words);
+        self.uploads.insert(Target::Skin(key.index), upload);
         self.has_changed = true;
         Ok(SkinId(key))
     }
@@ -150,7 +151,7 @@ impl Geometries {
     pub(super) fn release_skin(&mut self, index: SkinIndex) {
         if let Some(skin) = self.skins.release(index) {
             self.skin_pool.ranges.free(skin.words);
-            self.uploads.skins.remove(&index);
+            self.uploads.cancel(Target::Skin(index));
             self.has_changed = true;
             self.release(skin.geometry);
         }

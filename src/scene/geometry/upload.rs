@@ -1,71 +1,121 @@
 //! Geometry on its way into the pools.
 //!
-//! Only the newest contents of what still exists are kept until the next frame, so memory follows
-//! what is in the scene however many edits come first.
+//! Only the newest contents of what still exists wait for the next frame. The staging memory of
+//! the rest is used again, so memory follows what is in the scene however many edits come first.
 
 use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
 
 use super::{
     Geometries,
     decode::{self, Decode},
-    mesh_data::PackedVertex,
 };
 use crate::{
     Result,
-    gpu::Transfers,
+    gpu::{Pool, Staged, Transfers},
     plan::index::{GeometryIndex, SkinIndex},
 };
 
+/// Staging is handed out in this many sizes between one power of two and the next.
+const SIZES_PER_OCTAVE: u64 = 16;
+
 #[derive(Debug)]
 pub(super) enum Upload {
-    /// With no indices, those in the pool are left alone.
-    Packed {
-        vertices: Vec<PackedVertex>,
-        indices: Vec<u32>,
-    },
+    /// Vertices and indices, or a skin's words; each with its size in bytes, unless that is 0.
+    Staged([Option<(Staged, u64)>; 2]),
     Decoded(Decode),
+}
+
+/// What an upload fills. They run in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Target {
+    /// The first contents of new geometry.
+    New(GeometryIndex),
+    /// Vertices that replace those.
+    Refill(GeometryIndex),
+    Skin(SkinIndex),
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Uploads {
-    /// The first contents of new geometry.
-    pub new: BTreeMap<GeometryIndex, Upload>,
-    /// Vertices that replace those.
-    pub refills: BTreeMap<GeometryIndex, Upload>,
-    pub skins: BTreeMap<SkinIndex, Vec<u32>>,
+    pending: BTreeMap<Target, Upload>,
+    /// By capacity.
+    spare: FxHashMap<u64, Vec<Staged>>,
     /// Counts calls of [`Geometries::upload`].
     pub flushes: u64,
 }
 
 impl Uploads {
-    pub fn cancel(&mut self, geometry: GeometryIndex) {
-        self.new.remove(&geometry);
-        self.refills.remove(&geometry);
+    pub fn stage(&mut self, parts: [&[u8]; 2], transfers: &mut Transfers) -> Result<Upload> {
+        let [first, second] =
+            parts.map(|part| (!part.is_empty()).then(|| self.stage_part(part, transfers)));
+        Ok(Upload::Staged([first.transpose()?, second.transpose()?]))
+    }
+
+    fn stage_part(&mut self, bytes: &[u8], transfers: &mut Transfers) -> Result<(Staged, u64)> {
+        let size = bytes.len() as u64;
+        let step = (size.next_power_of_two() / 2 / SIZES_PER_OCTAVE).max(wgpu::MAP_ALIGNMENT);
+        let capacity = size.next_multiple_of(step).min(transfers.gpu.max_buffer_bytes);
+        let staged = match self.spare.get_mut(&capacity).and_then(Vec::pop) {
+            Some(staged) => staged,
+            None => transfers.gpu.clone().checked(|| Ok(transfers.allocate(capacity)))?,
+        };
+        staged.fill(&[bytes])?;
+        Ok((staged, size))
+    }
+
+    /// Takes the place of any upload that waits for the same target.
+    pub fn insert(&mut self, target: Target, upload: Upload) {
+        self.cancel(target);
+        self.pending.insert(target, upload);
+    }
+
+    pub fn cancel(&mut self, target: Target) {
+        if let Some(Upload::Staged(parts)) = self.pending.remove(&target) {
+            for (staged, _) in parts.into_iter().flatten() {
+                self.spare.entry(staged.capacity).or_default().push(staged);
+            }
+        }
     }
 }
 
 impl Geometries {
     /// Hands everything that waits to `transfers`.
     pub fn upload(&mut self, transfers: &mut Transfers) -> Result<()> {
-        let Self { uploads, pool, .. } = self;
-        uploads.flushes += 1;
-        for batch in [&mut uploads.new, &mut uploads.refills].map(std::mem::take) {
-            let mut decodes = Vec::new();
-            for (geometry, upload) in batch {
-                let sig = self.all[geometry].geometry.slice.sig;
-                match upload {
-                    Upload::Packed { vertices, indices } => {
-                        pool.vertices.table.write(transfers, sig.vertex_offset, &vertices)?;
-                        pool.indices.table.write(transfers, sig.index_offset, &indices)?;
-                    }
-                    Upload::Decoded(decode) => decodes.push((decode, sig)),
-                }
+        let Uploads { pending, flushes, .. } = std::mem::take(&mut self.uploads);
+        self.uploads.flushes = flushes + 1;
+        let (mut decodes, mut is_refilling) = (Vec::new(), false);
+        for (target, upload) in pending {
+            if !matches!(target, Target::New(_)) && !std::mem::replace(&mut is_refilling, true) {
+                decode::run(&std::mem::take(&mut decodes), &self.pool, transfers)?;
             }
-            decode::run(&decodes, pool, transfers)?;
+            let places = self.places(target);
+            match upload {
+                Upload::Staged(parts) => {
+                    for (part, (pool, at)) in parts.into_iter().zip(places) {
+                        let Some((staged, size)) = part else { continue };
+                        transfers.push(staged.copy(
+                            size,
+                            &pool.table.buffer,
+                            u64::from(at) * pool.table.stride,
+                        ));
+                    }
+                }
+                Upload::Decoded(decode) => decodes.push((decode, places.map(|(_, at)| at))),
+            }
         }
-        for (skin, words) in std::mem::take(&mut uploads.skins) {
-            self.skin_pool.table.write(transfers, self.skins[skin].words.start, &words)?;
+        decode::run(&decodes, &self.pool, transfers)
+    }
+
+    /// Where each of an upload's two parts goes.
+    fn places(&self, target: Target) -> [(&Pool, u32); 2] {
+        match target {
+            Target::New(geometry) | Target::Refill(geometry) => {
+                let sig = self.get(geometry).slice.sig;
+                [(&self.pool.vertices, sig.vertex_offset), (&self.pool.indices, sig.index_offset)]
+            }
+            Target::Skin(skin) => [(&self.skin_pool, self.skins[skin].words.start); 2],
         }
-        Ok(())
     }
 }
