@@ -28,7 +28,7 @@ pub(super) trait Backend: SizeQueries + std::fmt::Debug + Send + Sync {
     fn encode(&mut self, recording: &mut Recording, encoder: CommandEncoder) -> Result<Encoders>;
 
     /// Leaves the binding safe to trace once the back end is gone: as it is if `is_intact`, and
-    /// otherwise in any state. `failed` is a recording that could not be encoded.
+    /// otherwise in any state. `failed` is a recording that never ran.
     fn close(&mut self, is_intact: bool, failed: Option<&Recording>) -> Result<()>;
 }
 
@@ -70,7 +70,7 @@ pub(super) struct Recording {
     pub tlas_work: TlasWork,
     /// For the native back end: see [`ScratchSizes`](crate::plan::frame::ScratchSizes).
     pub transient_scratch: Option<Buffer>,
-    /// For the native back end: a TLAS that has been replaced.
+    /// A TLAS that has been replaced. A bind group may still reach it, so it is built empty.
     pub old_tlas: Option<wgpu::Tlas>,
     #[expect(dead_code, reason = "held only to be dropped")]
     pub held: Vec<Held>,

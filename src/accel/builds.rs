@@ -1,18 +1,18 @@
 //! The command buffers that a frame hands to the host.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicBool};
 
 use wgpu::{CommandBuffer, SubmissionIndex};
 
-use super::native;
-use crate::gpu::Gpu;
+use super::{backend::Recording, native};
+use crate::{Error, gpu::Gpu};
 
 /// The commands that bring a scene up to date. They must run before anything traces it.
 ///
 /// Submit them before the next [`Scene::prepare`](crate::Scene::prepare). Dropping them, or the
 /// scene, submits them too.
 #[derive(Debug)]
-#[must_use = "submit these with the frame's own command buffers, to save a submission"]
+#[must_use = "submit these ahead of the frame's own command buffers"]
 pub struct Builds {
     queue: wgpu::Queue,
     pending: Option<Arc<Pending>>,
@@ -46,66 +46,84 @@ impl Builds {
         self.pending.is_none()
     }
 
-    /// Submits these and then the frame's own buffers. Returns `None` if there was nothing at all.
+    /// Submits these, and then the frame's own buffers. Returns `None` if there was nothing at all.
+    ///
+    /// These get a submission of their own, since wgpu drops a whole one for any invalid buffer.
+    /// If it rejects these, the scene's next `prepare` says why.
     pub fn submit(self, frame: impl IntoIterator<Item = CommandBuffer>) -> Option<SubmissionIndex> {
-        // The host's iterator runs first, so that it cannot reach the scene half-way through.
-        let frame: Vec<_> = frame.into_iter().collect();
-        match &self.pending {
-            Some(pending) => pending.submit(frame),
-            None if frame.is_empty() => None,
-            None => self.queue.submit(frame),
-        }
+        let ours = self.pending.as_ref().and_then(|pending| pending.submit());
+        let mut frame = frame.into_iter().peekable();
+        if frame.peek().is_some() { self.queue.submit(frame) } else { ours }
     }
 
     pub(super) fn take(self) -> Submissions {
-        let taken = self.pending.as_ref().and_then(|pending| pending.lock().take());
+        let taken = self.pending.as_ref().and_then(|pending| pending.state().submissions.take());
         taken.unwrap_or(Submissions::One(Vec::new()))
     }
 }
 
 impl Drop for Builds {
     fn drop(&mut self) {
-        // A failed submission panics by default, and a second panic would abort. The next
-        // `prepare` then submits the work.
-        if let Some(pending) = self.pending.as_ref().filter(|_| !std::thread::panicking()) {
-            pending.submit([]);
-        }
+        self.pending.iter().for_each(|pending| _ = pending.submit());
     }
 }
 
-/// Command buffers that whoever comes first submits: the host, or the scene as it is dropped.
+/// A frame that has been encoded. Whoever comes first submits it: the host, or the scene as it is
+/// dropped.
 #[derive(Debug)]
 pub(super) struct Pending {
     gpu: Gpu,
-    submissions: Mutex<Option<Submissions>>,
+    state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct State {
+    /// Until they are submitted or handed over.
+    pub submissions: Option<Submissions>,
+    /// Until the submission is known to have been accepted. The commands hold it too.
+    pub frame: Option<Arc<InFlight>>,
+    pub rejection: Option<Error>,
+}
+
+#[derive(Debug)]
+pub(super) struct InFlight {
+    pub recording: Mutex<Recording>,
+    /// The host dropped the command buffers that it was handed.
+    pub was_dropped: AtomicBool,
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Pending {
-    pub fn new(gpu: &Gpu, submissions: Submissions) -> Arc<Self> {
-        Arc::new(Self { gpu: gpu.clone(), submissions: Mutex::new(Some(submissions)) })
+    pub fn new(gpu: &Gpu, frame: Arc<InFlight>) -> Arc<Self> {
+        Arc::new(Self {
+            gpu: gpu.clone(),
+            state: Mutex::new(State { frame: Some(frame), ..Default::default() }),
+        })
     }
 
-    fn lock(&self) -> MutexGuard<'_, Option<Submissions>> {
-        self.submissions.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
     }
 
-    pub fn is_held(&self) -> bool {
-        self.lock().is_some()
-    }
-
-    pub fn submit(
-        &self,
-        frame: impl IntoIterator<Item = CommandBuffer>,
-    ) -> Option<SubmissionIndex> {
+    pub fn submit(&self) -> Option<SubmissionIndex> {
         // Locked throughout, so that no other thread takes them for submitted too early.
-        let mut submissions = self.lock();
-        let mut frame = frame.into_iter().peekable();
-        match submissions.take() {
-            Some(Submissions::One(ours)) => self.gpu.queue.submit(ours.into_iter().chain(frame)),
-            Some(Submissions::Two { first, then }) => {
-                native::submit_in_order(&self.gpu, first, then.into_iter().chain(frame))
-            }
-            None => frame.peek().is_some().then(|| self.gpu.queue.submit(frame))?,
+        let mut state = self.state();
+        let submissions = state.submissions.take()?;
+        let submitted = self.gpu.checked(|| {
+            Ok(match submissions {
+                Submissions::One(buffers) => self.gpu.queue.submit(buffers),
+                Submissions::Two { first, then } => {
+                    native::submit_in_order(&self.gpu, first, then.into_iter())
+                }
+            })
+        });
+        match &submitted {
+            Ok(_) => state.frame = None,
+            Err(error) => state.rejection = Some(error.clone()),
         }
+        submitted.ok().flatten()
     }
 }

@@ -13,14 +13,14 @@ mod portable;
 mod tlas;
 
 use std::sync::{
-    Arc, Mutex, MutexGuard, PoisonError, Weak,
-    atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    Arc, Mutex,
+    atomic::{AtomicU64, Ordering::Relaxed},
 };
 
 use backend::{Backend, Frame, Recording};
 pub(crate) use backend::{GeometryBuffers, MeshBuffers, SceneData};
-use builds::Pending;
 pub use builds::{Builds, Submissions};
+use builds::{InFlight, Pending, lock};
 use entry_table::EntryTable;
 
 use crate::{
@@ -32,27 +32,13 @@ use crate::{
     },
 };
 
-/// A frame that has been encoded. The GPU's finishing it frees the recording, and all that it holds.
-#[derive(Debug)]
-struct InFlight {
-    recording: Mutex<Option<Recording>>,
-    was_dropped: AtomicBool,
-}
-
-impl InFlight {
-    fn recording(&self) -> MutexGuard<'_, Option<Recording>> {
-        self.recording.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 #[derive(Debug)]
 pub(crate) struct Accel {
     gpu: Gpu,
     backend: Box<dyn Backend>,
     pub entries: EntryTable,
-    /// The last frame that had any work, and its command buffers, until the next frame begins.
-    last: Option<Arc<InFlight>>,
-    pending: Weak<Pending>,
+    /// The last frame that had any work, until the next one begins.
+    last: Option<Arc<Pending>>,
     finished_frame: Arc<AtomicU64>,
     /// False once a frame has failed part of the way through.
     is_intact: bool,
@@ -70,7 +56,6 @@ impl Accel {
             backend,
             entries: EntryTable::new(gpu)?,
             last: None,
-            pending: Weak::new(),
             finished_frame: Arc::default(),
             is_intact: true,
         })
@@ -102,16 +87,19 @@ impl Accel {
 
     /// Makes sure that the last frame's work has been submitted, which every plan takes for granted.
     pub fn settle(&mut self) -> Result<()> {
-        if self.pending.upgrade().is_some_and(|pending| pending.is_held()) {
+        let Some(last) = self.last.clone() else { return Ok(()) };
+        let state = last.state();
+        if state.submissions.is_some() {
             return Err(Error::BuildsHeld);
         }
-        let dropped = self.last.take().filter(|last| last.was_dropped.load(Relaxed));
-        if let Some(recording) = dropped.and_then(|last| last.recording().take()) {
-            self.is_intact = false;
-            let builds = self.encode(recording, self.gpu.encoder("rt upkeep, replayed"))?;
-            self.gpu.checked(|| Ok(builds.submit([])))?;
-            self.is_intact = true;
+        self.is_intact = false;
+        state.rejection.clone().map_or(Ok(()), Err)?;
+        if let Some(frame) = state.frame.as_ref().filter(|frame| frame.was_dropped.load(Relaxed)) {
+            let recording = std::mem::take(&mut *lock(&frame.recording));
+            self.encode(recording, self.gpu.encoder("rt upkeep, replayed"))?.submit([]);
+            return self.settle();
         }
+        (self.last, self.is_intact) = (None, true);
         Ok(())
     }
 
@@ -149,47 +137,39 @@ impl Accel {
     }
 
     fn encode(&mut self, recording: Recording, encoder: wgpu::CommandEncoder) -> Result<Builds> {
-        let (frame, finished_frame) = (recording.frame, self.finished_frame.clone());
-        let last = &*self.last.insert(Arc::new(InFlight {
-            recording: Mutex::new(Some(recording)),
-            was_dropped: false.into(),
-        }));
+        let (number, finished_frame) = (recording.frame, self.finished_frame.clone());
+        let frame =
+            Arc::new(InFlight { recording: Mutex::new(recording), was_dropped: false.into() });
+        let pending = self.last.insert(Pending::new(&self.gpu, frame.clone()));
         let submissions = self.gpu.checked(|| {
-            let encoders = self
-                .backend
-                .encode(last.recording().as_mut().expect("it was just put there"), encoder)?;
-            let last = last.clone();
-            on_outcome(&encoders.last, move |status| match status {
-                SubmissionStatus::Finished => {
-                    last.recording().take();
-                    finished_frame.fetch_max(frame, Relaxed);
+            let encoders = self.backend.encode(&mut lock(&frame.recording), encoder)?;
+            on_outcome(&encoders.last, move |status| {
+                frame.was_dropped.store(status == SubmissionStatus::Dropped, Relaxed);
+                drop(frame);
+                if status == SubmissionStatus::Finished {
+                    finished_frame.fetch_max(number, Relaxed);
                 }
-                SubmissionStatus::Dropped => last.was_dropped.store(true, Relaxed),
             });
             Ok(encoders.finish())
         })?;
-        let pending = Pending::new(&self.gpu, submissions);
-        self.pending = Arc::downgrade(&pending);
-        Ok(Builds::new(&self.gpu.queue, Some(pending)))
+        pending.state().submissions = Some(submissions);
+        Ok(Builds::new(&self.gpu.queue, Some(pending.clone())))
     }
 }
 
 impl Drop for Accel {
     /// Bind groups can outlive the scene, so what they reach is brought up to date and kept.
     fn drop(&mut self) {
-        let closed = self.gpu.clone().checked(|| {
-            if let Some(pending) = self.pending.upgrade() {
-                pending.submit([]);
-            }
-            let is_intact = self.is_intact && self.settle().is_ok();
-            let failed =
-                self.last.as_ref().filter(|_| !is_intact).and_then(|last| last.recording().take());
-            let closed = self.backend.close(is_intact, failed.as_ref());
-            self.gpu.queue.on_submitted_work_done(move || drop(failed));
-            closed
+        self.last.iter().for_each(|last| _ = last.submit());
+        let is_intact = self.is_intact && self.settle().is_ok();
+        let failed = self.last.as_ref().and_then(|last| last.state().frame.take());
+        let closed = self.gpu.checked(|| {
+            let recording = failed.as_ref().map(|frame| lock(&frame.recording));
+            self.backend.close(is_intact, recording.as_deref())
         });
         if let Err(error) = closed {
             log::debug!("a scene could not be closed: {error}");
         }
+        self.gpu.queue.on_submitted_work_done(move || drop(failed));
     }
 }

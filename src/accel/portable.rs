@@ -28,7 +28,8 @@ pub(super) struct Portable {
     count: usize,
     /// Where each row was last written.
     indices: IndexVec<Row, Option<TlasIndex>>,
-    tlas_work: TlasWork,
+    /// All of the next recording but what `blases` holds.
+    recording: Recording,
     /// On Metal, an empty kernel. wgpu makes a TLAS's BLAS resident only in encoders that bind it.
     metal_residency: Option<Pipeline>,
 }
@@ -50,7 +51,7 @@ impl Portable {
             tlas: None,
             count: 0,
             indices: IndexVec::default(),
-            tlas_work: TlasWork::None,
+            recording: Recording::default(),
         })
     }
 }
@@ -111,6 +112,7 @@ impl Backend for Portable {
             .raw;
         if let Some(mut old) = old {
             tlas[0..self.count].swap_with_slice(&mut old.raw[0..self.count]);
+            self.recording.old_tlas = Some(old.raw);
         }
 
         let mut change = |row: Row, change: &dyn Fn(Model) -> Model| {
@@ -144,16 +146,15 @@ impl Backend for Portable {
             tlas[count..self.count].fill(None);
         }
         self.indices.truncate(plan.row_count);
-        (self.count, self.tlas_work) = (count, plan.tlas_work);
+        (self.count, self.recording.tlas_work) = (count, plan.tlas_work);
         Ok(())
     }
 
     fn take_recording(&mut self) -> Recording {
         Recording {
             blases: std::mem::take(&mut self.blases.jobs),
-            tlas_work: std::mem::take(&mut self.tlas_work),
             held: std::mem::take(&mut self.blases.held),
-            ..Default::default()
+            ..std::mem::take(&mut self.recording)
         }
     }
 
@@ -174,6 +175,9 @@ impl Backend for Portable {
             bring_to_rest(&mut encoder, jobs.buffers());
         }
 
+        if let Some(emptied) = &recording.old_tlas {
+            encoder.build_acceleration_structures([], [emptied]);
+        }
         let mut first = None;
         if let Some((tlas, residency)) = tlas.zip(self.metal_residency.as_ref()) {
             if !entries.is_empty() {

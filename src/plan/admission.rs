@@ -1,6 +1,7 @@
 //! One frame's BLAS work: what the budgets and the memory cap let in.
 
 use glam::Vec3;
+use rustc_hash::FxHashMap;
 
 use super::{
     budget::{Candidate, Priority, Resident, Room, Structure, plan_builds},
@@ -39,13 +40,12 @@ impl<L: DrawList> Admission<'_, '_, L> {
         let tlas = capacity
             .map(|capacity| Ok((capacity, self.sizes.tlas_sizes(capacity)?)))
             .transpose()?;
-        let mut candidates: Vec<_> = tlas
-            .and_then(|(capacity, sizes)| self.tlas_candidate(capacity, sizes))
-            .into_iter()
-            .collect();
+        let mut candidates = Vec::with_capacity(self.residency.unbuilt.len() + 1);
         for at in 0..self.residency.unbuilt.len() {
             candidates.push(self.blas_candidate(self.residency.unbuilt[at])?);
         }
+        // Last, so that what this evicts is not built again in the same frame.
+        candidates.extend(tlas.and_then(|(capacity, sizes)| self.tlas_candidate(capacity, sizes)));
         let (mut room, frame) = (self.room, self.plan.frame);
         let chosen = plan_builds(candidates, triangles, frame, &mut room, || self.residents());
         self.room = room;
@@ -126,11 +126,21 @@ impl<L: DrawList> Admission<'_, '_, L> {
             .blases()
             .map(|(geometry, blas)| (geometry, blas.sizes.structure))
             .collect();
-        let resident = |(geometry, bytes)| Resident {
-            geometry,
-            bytes,
-            priority: self.priority(geometry),
-            is_superseded: self.residency[geometry].claims == 0,
+        // What stands in is needed as soon as its successor. Other orphans go in this frame anyway.
+        let mut stand_ins = FxHashMap::default();
+        for (shown, wanted) in self.placement.stand_ins().collect::<Vec<_>>() {
+            let (priority, known) =
+                (self.priority(wanted), stand_ins.entry(shown).or_insert(Priority::LOWEST));
+            *known = known.min(priority);
+        }
+        let resident = |(geometry, bytes)| {
+            let is_superseded = self.residency[geometry].claims == 0;
+            let priority = if is_superseded {
+                stand_ins.get(&geometry).copied().unwrap_or(Priority::LOWEST)
+            } else {
+                self.priority(geometry)
+            };
+            Resident { geometry, bytes, priority, is_superseded }
         };
         blases.into_iter().map(resident).collect()
     }

@@ -187,7 +187,7 @@ impl Victims {
         Self { by_priority: residents.into_iter().scan(0, sum).collect(), superseded }
     }
 
-    /// Evicts the farthest, then the superseded, until `wanted` bytes are free; or else nothing.
+    /// Evicts the farthest, then stand-ins that are no nearer than `priority`, until `wanted` bytes are free; or else nothing.
     fn free(
         &mut self,
         wanted: u64,
@@ -202,8 +202,9 @@ impl Victims {
             return None;
         }
         let mut freed = 0;
-        let yields =
-            |&(at, (resident, _)): &(usize, &(Resident, u64))| at >= near || resident.is_superseded;
+        let yields = |&(at, (resident, _)): &(usize, &(Resident, u64))| {
+            at >= near || (resident.is_superseded && resident.priority >= priority)
+        };
         let mut chosen = Vec::new();
         for (at, (resident, _)) in self.by_priority.iter().enumerate().rev().filter(yields) {
             if freed >= wanted {
@@ -327,6 +328,12 @@ mod tests {
         let stand_in = Resident { is_superseded: true, ..resident(5) };
         assert_eq!(capped(&[waiting(5)], [5, 5], &[stand_in, resident(30)]), expect(&[], &[30], 0));
         assert_eq!(capped(&[waiting(5)], [5, 5], &[stand_in, resident(1)]), expect(&[], &[5], 0));
+    }
+
+    #[test]
+    fn a_stand_in_yields_to_nothing_farther() {
+        let stand_in = Resident { is_superseded: true, ..resident(5) };
+        assert_eq!(capped(&[waiting(30)], [5, 5], &[stand_in]), expect(&[], &[], 1));
     }
 
     #[test]

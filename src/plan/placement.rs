@@ -69,6 +69,15 @@ impl Placement {
         }
     }
 
+    /// For each row that shows other geometry than it draws: the one, and the other.
+    pub fn stand_ins(&self) -> impl Iterator<Item = (GeometryIndex, GeometryIndex)> {
+        let states =
+            self.standing_in.iter().chain(self.dirty.members()).map(|&row| &self.states[row]);
+        states
+            .filter_map(|state| Some((state.shown?, state.draw?.geometry)))
+            .filter(|(shown, wanted)| shown != wanted)
+    }
+
     pub fn invalidate_stand_ins(&mut self) {
         if !self.standing_in.is_empty() {
             self.dirty.extend(self.standing_in.drain());

@@ -223,9 +223,7 @@ impl Planner {
             row_count: self.rows,
             ..Default::default()
         };
-        if self.residency.posed_blas_count == 0 {
-            self.ledger.posed_scratch = 0;
-        }
+        self.residency.refresh_posed_scratch(&mut self.ledger);
         let Some(room) = self.ledger.room().filter(|_| !self.is_frozen) else {
             plan.is_deferred = !self.is_frozen;
             self.ledger.place_scratch(&mut plan, true, false);

@@ -130,6 +130,7 @@ impl Device {
         if plan.scratch.kept != self.kept_scratch {
             freed += std::mem::replace(&mut self.kept_scratch, plan.scratch.kept);
         }
+        assert!(plan.writes.iter().all(|write| !plan.retired.contains(&write.instance.geometry)));
         self.write_instances(plan, world);
         freed += plan
             .retired

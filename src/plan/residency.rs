@@ -82,6 +82,8 @@ pub(super) struct Residency {
     orphans: FxHashSet<GeometryIndex>,
     pub blas_count: u32,
     pub posed_blas_count: u32,
+    /// Since the scratch that is reserved for poses was last worked out.
+    has_lost_posed: bool,
     serials: u32,
 }
 
@@ -259,9 +261,21 @@ impl Residency {
         ledger.blas -= blas.sizes.structure;
         ledger.retire(plan.frame, blas.sizes.structure);
         self.blas_count -= 1;
-        self.posed_blas_count -= u32::from(blas.kind == BlasKind::Posed);
+        if blas.kind == BlasKind::Posed {
+            self.posed_blas_count -= 1;
+            self.has_lost_posed = true;
+        }
         plan.retired.push(index);
         true
+    }
+
+    /// Lowers the scratch that a cap reserves for poses to what the remaining ones need.
+    pub fn refresh_posed_scratch(&mut self, ledger: &mut Ledger) {
+        if std::mem::take(&mut self.has_lost_posed) && ledger.cap.is_some() {
+            let posed = self.blases().filter(|(_, blas)| blas.kind == BlasKind::Posed);
+            ledger.posed_scratch =
+                posed.map(|(_, blas)| blas.sizes.max_scratch()).max().unwrap_or(0);
+        }
     }
 
     /// Lets go of the orphans that no row shows. Returns how many of them had a BLAS.

@@ -106,9 +106,10 @@ impl Scene {
         let tlas_before = planner.tlas();
         let plan = planner.plan(changes, &SceneView { draws, assets }, accel.sizes(), budget)?;
         plan.acquired.iter().for_each(|&geometry| assets.geometries.retain(geometry));
-        plan.released.iter().for_each(|&geometry| assets.geometries.release(geometry));
         assets.geometries.trim(transfers)?;
         accel.record(&plan, &SceneView { draws, assets }, transfers)?;
+        // Only now, since a plan may refit geometry and release it too.
+        plan.released.iter().for_each(|&geometry| assets.geometries.release(geometry));
 
         if plan.freezes {
             // The rows that stand name these for good.

@@ -160,3 +160,37 @@ fn a_view_moves_to_a_new_device_and_the_old_devices_passes_refuse_it() -> Result
         Ok(())
     })
 }
+
+#[test]
+fn a_rejected_command_buffer_of_the_hosts_does_not_take_the_builds_with_it() -> Result<()> {
+    each_pair(Default::default(), |mut rig| {
+        let first = rig.add(&roof(2.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
+        rig.frame()?;
+        rig.scene.remove(first)?;
+        rig.add(&roof(3.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
+        let (buffer, mut encoder) =
+            (rig.gpu.buffer(&[0u32], wgpu::BufferUsages::COPY_DST), rig.gpu.encoder());
+        encoder.clear_buffer(&buffer, 0, None);
+        let (invalid, scope) =
+            (encoder.finish(), rig.gpu.device.push_error_scope(wgpu::ErrorFilter::Validation));
+        buffer.destroy();
+        rig.scene.prepare()?.submit([invalid]);
+        assert!(pollster::block_on(scope.pop()).is_some());
+        rig.gpu.wait()?;
+        assert_eq!(rig.heights([0.0])?, [3.0]);
+        Ok(())
+    })
+}
+
+#[test]
+fn builds_that_are_rejected_end_the_scene_with_an_error() -> Result<()> {
+    each_pair(Default::default(), |mut rig| {
+        let mesh = rig.scene.add_mesh(roof(2.0).data())?;
+        rig.draw(mesh, Mat4::IDENTITY)?;
+        let builds = rig.scene.prepare()?;
+        rig.scene.raster_mesh(mesh)?.vertex_buffer.destroy();
+        builds.submit([]);
+        assert_refused(rig.scene.prepare(), "destroyed");
+        Ok(())
+    })
+}

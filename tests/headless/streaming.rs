@@ -379,3 +379,20 @@ fn a_first_deformation_waits_for_the_budget_and_later_ones_keep_their_indices() 
         Ok(())
     })
 }
+
+#[test]
+fn a_mesh_can_be_deformed_and_removed_in_one_frame() -> Result<()> {
+    each_pair(Default::default(), |mut rig| {
+        let ball = Shape::sphere(40);
+        let mesh = rig.scene.add_mesh(ball.data())?;
+        let object = rig.draw(mesh, at(0.0, 3.0, 0.0))?;
+        for _ in 0..2 {
+            rig.frame()?;
+            rig.scene.deform_mesh(mesh, ball.data())?;
+        }
+        rig.scene.remove(object)?;
+        rig.scene.remove_mesh(mesh)?;
+        assert_eq!(rig.heights([0.0])?, [-1.0]);
+        Ok(())
+    })
+}

@@ -159,7 +159,6 @@ impl Backend for Native {
         };
         bring_to_rest(&mut encoder, blases.buffers().chain([&*instances]));
 
-        // A bind group may still reach the old TLAS, and the BLAS in it will go.
         let emptied = old_tlas.as_mut().map(|tlas| TlasJob { tlas, count: 0, is_refit: false });
         let (count, is_refit) = (self.geometries.len(), *tlas_work == TlasWork::Refit);
         let built = (*tlas_work != TlasWork::None).then_some(TlasJob {

@@ -41,8 +41,8 @@ impl Builds {
     ///
     /// # Safety
     /// Before the scene's next `prepare`, and before it is dropped, submit all of them in order;
-    /// or drop all of them, and that frame's traces too. wgpu does not tell when a buffer has been
-    /// submitted, and later builds rest on these.
+    /// or drop all of them, and that frame's traces too. If wgpu rejects their submission, trace
+    /// the scene no more. It does not tell us what became of them, and later builds rest on these.
     pub unsafe fn into_submissions(self) -> Submissions {
         self.take()
     }
