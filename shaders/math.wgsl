@@ -62,3 +62,15 @@ fn rt_pack_halves(value: vec4f) -> vec2u {
 fn rt_unpack_halves(packed: vec2u) -> vec4f {
     return vec4f(unpack2x16float(packed.x), unpack2x16float(packed.y));
 }
+
+// The frame of Duff et al., "Building an Orthonormal Basis, Revisited" (2017).
+fn rt_tangent(normal: vec3f) -> vec3f {
+    let side = select(1.0, -1.0, normal.z < -1e-2);
+    let skew = -normal.xy / (side + normal.z);
+    return vec3f(1 + side * normal.x * skew.x, side * normal.x * skew.y, -side * normal.x);
+}
+
+// Mirrors a direction that a shading normal has sent under the true surface.
+fn rt_above(direction: vec3f, face_normal: vec3f) -> vec3f {
+    return direction - 2 * min(dot(direction, face_normal), 0) * face_normal;
+}

@@ -16,3 +16,9 @@ fn rt_lattice(cell: vec2i, time: u32) -> vec2f {
         + time * vec2u(0x1faad0c1, 0x4e2566a7);
     return (vec2f(point >> vec2u(9)) + 0.5) / 8388608;
 }
+
+// Roberts's R2 sequence, begun at a point that `stream` picks.
+fn rt_r2(index: u32, stream: u32) -> vec2f {
+    let point = index * vec2u(0xc13fa9a9, 0x91e10da5) + stream * vec2u(0x2c1b3c6d, 0x297a2d39);
+    return (vec2f(point >> vec2u(9)) + 0.5) / 8388608;
+}

@@ -12,7 +12,7 @@ mod support;
 
 pub use accel::{Builds, Submissions};
 pub use error::{Error, Lack, Result};
-pub use lighting::{Environment, Light};
+pub use lighting::{Environment, Indirect, Light};
 pub use plan::{
     DrawObject, GeomSig, InstancedCluster, Matrix, RtDynamicMode, RtGeomEntry, SkinnedDrawObject,
     TopologyPlan, Visibility,

@@ -2,6 +2,8 @@
 
 #[path = "../host/mod.rs"]
 mod host;
+#[path = "../interior/room/mod.rs"]
+mod room;
 #[path = "../streaming_chunks/valley/mod.rs"]
 mod valley;
 #[path = "../gltf_viewer/viewer/mod.rs"]

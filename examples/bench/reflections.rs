@@ -1,13 +1,17 @@
 //! The GPU time of each reflection pass, beside bare traversal and the plain way.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result};
 use clap::Parser;
 use glam::{Vec3, vec3};
 use image::Rgba32FImage;
 use wgpu_rt_reflections::{
-    Cast, Hooks, Light, Quality, Ray, Reflections, Roughness, Settings, Timings, View, ViewInputs,
+    Cast, Hooks, Indirect, Light, Material, Quality, Ray, Reflections, Roughness, Settings,
+    Timings, View, ViewInputs,
 };
 
 use crate::{
@@ -16,9 +20,10 @@ use crate::{
         camera::Camera,
         demo::{STEP, parse_size},
         device::{Gpu, storage},
-        shape::Random,
+        shape::{Random, Shape, place},
     },
     measure::{Rays, Report, Samples, row, warm_up},
+    room::Room,
     valley::Valley,
     viewer::{self, Viewer},
 };
@@ -45,15 +50,41 @@ pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> 
         arguments.size.or(Some(if gpu.is_software() { [320, 180] } else { [1920, 1080] }));
 
     let mut app = App::new(gpu, &viewer.options, |stage| Valley::new(stage, arguments.seed))?;
-    let camera = time_qualities(&mut app, "streaming_chunks", report)?;
+    let camera = time_qualities(&mut app, "streaming_chunks", Quality::ALL, report)?;
     if !arguments.quick {
         against_plain(&app, &camera, report)?;
         many_lights(&mut app, &camera, report)?;
+        many_emitters(&mut App::new(gpu, &viewer.options, Room::new)?, report)?;
     }
     if let Some(file) = &arguments.file {
         viewer.file = file.clone();
         let mut app = App::new(gpu, &viewer.options, |stage| Viewer::new(stage, &viewer))?;
-        time_qualities(&mut app, &file.file_stem().unwrap_or_default().to_string_lossy(), report)?;
+        let name = file.file_stem().unwrap_or_default().to_string_lossy();
+        time_qualities(&mut app, &name, Quality::ALL, report)?;
+    }
+
+    let medium = &[Quality::Medium];
+    (viewer.floor, viewer.frame_model) = (false, false);
+    for indirect in [Indirect::Traced, Indirect::Sky] {
+        viewer.options.indirect = indirect;
+        if indirect == Indirect::Sky {
+            let mut app =
+                App::new(gpu, &viewer.options, |stage| Valley::new(stage, arguments.seed))?;
+            time_qualities(&mut app, "streaming_chunks", medium, report)?;
+        }
+        time_qualities(
+            &mut App::new(gpu, &viewer.options, Room::new)?,
+            "interior",
+            medium,
+            report,
+        )?;
+        for scene in ["sealed", "neon"] {
+            viewer.file =
+                format!("{}/tests/reference/lit/{scene}.glb", env!("CARGO_MANIFEST_DIR")).into();
+            viewer.environment = Some(viewer.file.with_extension("hdr"));
+            let mut app = App::new(gpu, &viewer.options, |stage| Viewer::new(stage, &viewer))?;
+            time_qualities(&mut app, scene, medium, report)?;
+        }
     }
     Ok(())
 }
@@ -68,9 +99,14 @@ fn pass_median(timings: &[Timings], pass: &str) -> f64 {
 }
 
 /// Plays the same second of the world at each quality. Returns the last camera.
-fn time_qualities(app: &mut App<impl World>, scene: &str, report: &mut Report) -> Result<Camera> {
+fn time_qualities(
+    app: &mut App<impl World>,
+    scene: &str,
+    qualities: &[Quality],
+    report: &mut Report,
+) -> Result<Camera> {
     let mut camera = app.draw(0.0, Default::default(), true)?;
-    for &quality in Quality::ALL {
+    for &quality in qualities {
         app.renderer.view.settings.quality = quality;
         warm_up(&app.gpu.clone(), || app.draw(0.0, Default::default(), true))?;
         let mut timings = Vec::new();
@@ -89,15 +125,19 @@ fn time_qualities(app: &mut App<impl World>, scene: &str, report: &mut Report) -
             report,
             scene = scene,
             quality = quality.to_string(),
+            indirect = if app.renderer.view.settings.diffuse { "traced" } else { "sky" },
             reflective = output.pixels().filter(|pixel| pixel[3] > 0.0).count() as f64 / pixels,
             rays_a_pixel = rays as f64 / pixels,
             classify_ms = pass_median(&timings, "classify"),
+            cache_ms = pass_median(&timings, "cache"),
             trace_ms = pass_median(&timings, "trace"),
             accumulate_ms = pass_median(&timings, "accumulate") + pass_median(&timings, "average"),
             filter_ms = pass_median(&timings, "filter"),
+            diffuse_ms = pass_median(&timings, "diffuse"),
             total_ms = median(&timings, Timings::total),
             trace_over_bare = pass_median(&last, "trace") / bare_ms,
             state_mb = app.renderer.view.bytes() as f64 / 1e6,
+            cache_mb = app.stage.scene.stats().cache_bytes as f64 / 1e6,
         );
     }
     Ok(camera)
@@ -147,6 +187,8 @@ fn bare_traversal(
         layout: Some(&layout),
         shade: Some("list_hit"),
         miss: Some("list_miss"),
+        // With this hook the cache traces no rays of its own.
+        ambient: Some("rt_ambient"),
         ..Default::default()
     };
     let inputs = ViewInputs {
@@ -237,6 +279,41 @@ fn many_lights(app: &mut App<impl World>, camera: &Camera, report: &mut Report) 
         app.stage.scene.prepare()?.submit([]);
         let (timings, _) = still(app, camera, Quality::Medium, 9, None)?;
         row!(report, lights = count, trace_ms = pass_median(&timings, "trace"));
+    }
+    Ok(())
+}
+
+/// Fills the room with glowing specks that all move.
+fn many_emitters(app: &mut App<Room>, report: &mut Report) -> Result<()> {
+    let mut random = Random(1);
+    let cube = app.stage.add_shape(&Shape::cube())?;
+    let glow = app.stage.add_material(Material { emissive: [20.0; 3], ..Default::default() })?;
+    for count in [10, 5000] {
+        let spots: Vec<_> = (0..count)
+            .map(|_| random.vector(-1.0, 1.0) * vec3(3.5, 1.2, 2.8) + Vec3::Y * 1.5)
+            .collect();
+        let models = |frame: u32| -> Vec<_> {
+            let bob = |spot: Vec3| Vec3::Y * 0.1 * (0.2 * frame as f32 + 9.0 * spot.x).sin();
+            spots.iter().map(|&spot| place(spot + bob(spot), Vec3::splat(0.005))).collect()
+        };
+        let specks = app.stage.add_cluster(cube, glow, models(0))?;
+        let (mut timings, mut host_ms) = (Vec::new(), Vec::new());
+        for frame in 1..=FRAMES {
+            let (models, start) = (models(frame), Instant::now());
+            app.stage.set_transforms(specks, models)?;
+            app.stage.scene.prepare()?.submit([]);
+            host_ms.push(start.elapsed().as_secs_f64() * 1e3);
+            app.draw(0.0, Default::default(), false)?;
+            app.gpu.wait()?;
+            timings.extend(app.renderer.view.timings());
+        }
+        app.stage.remove(specks.into())?;
+        row!(
+            report,
+            emitters = count,
+            host_ms = Samples::of(host_ms.into_iter()).median(),
+            total_ms = median(&timings, Timings::total)
+        );
     }
     Ok(())
 }

@@ -22,6 +22,8 @@ struct HostMaterial {
 @group(1) @binding(8) var emissive_sampler: sampler;
 @group(2) @binding(0) var shadow_map: texture_depth_2d;
 @group(2) @binding(1) var shadow_sampler: sampler_comparison;
+@group(2) @binding(2) var traced_irradiance: texture_2d<f32>;
+@group(2) @binding(3) var ambient_albedos: texture_2d<f32>;
 
 struct Vertex {
     @location(0) position: vec3f,
@@ -101,10 +103,17 @@ fn sunlight(position: vec3f, normal: vec3f) -> f32 {
     return mix(lit, 1, smoothstep(0.95, 1, max(abs(at.x), abs(at.y))));
 }
 
+// The radiance of a white diffuse surface, and 1 where there is a surface.
+fn traced_light(pixel: vec2f) -> vec4f {
+    return textureLoad(traced_irradiance, min(vec2u(pixel), textureDimensions(traced_irradiance) - 1), 0) / vec4f(vec3f(RT_PI), 1);
+}
+
 struct Shaded {
     @location(0) radiance: vec4f,
     @location(1) normal_roughness: vec4f,
     @location(2) f0: vec4f,
+    // The share of the traced indirect light that reaches the eye.
+    @location(3) ambient_albedo: vec4f,
 }
 
 // `is_traced` says whether the reflection pass will see this surface.
@@ -122,7 +131,7 @@ fn shade(in: Fragment, is_front: bool, is_traced: bool) -> Shaded {
     let f0 = mix(vec3f(0.04 * material.finish.y), color.rgb, metallic);
     let to_eye = normalize(frame.eye.xyz - in.position * frame.eye.w);
 
-    var radiance = emissive + diffuse * rt_environment(normal, 1);
+    var radiance = emissive;
     for (var index = 0u; index < frame.light_count; index++) {
         let light = frame.lights[index];
         var to_light = -light.direction_scale.xyz;
@@ -148,14 +157,18 @@ fn shade(in: Fragment, is_front: bool, is_traced: bool) -> Shaded {
     if is_traced && frame.roughness_cutoff > 0 {
         kept = smoothstep(0.75 * frame.roughness_cutoff, frame.roughness_cutoff, roughness);
     }
-    if kept > 0 {
-        let sky = rt_environment(reflect(-to_eye, normal), roughness);
-        radiance += kept * sky * rt_specular_albedo(f0, roughness, dot(normal, to_eye));
+    let specular = kept * rt_specular_albedo(f0, roughness, dot(normal, to_eye));
+    // A translucent surface borrows the traced light of what is behind it.
+    let behind = select(traced_light(in.clip.xy), vec4f(), is_traced);
+    if frame.has_traced_light == 0 || (!is_traced && behind.a == 0) {
+        radiance += diffuse * rt_environment(normal, 1) + specular * rt_environment(reflect(-to_eye, normal), roughness);
+    } else {
+        radiance += (diffuse + specular) * behind.rgb;
     }
     let fog = fog_amount(in.position);
     let alpha = select(1, saturate(color.a), material.alpha.y != 0);
     let seen = min(fogged(radiance, -to_eye, fog), vec3f(6e4)) * alpha;
-    return Shaded(vec4f(seen, 1), vec4f(normal, roughness), vec4f(f0 * (1 - fog), 1));
+    return Shaded(vec4f(seen, 1), vec4f(normal, roughness), vec4f(f0 * (1 - fog), 1), vec4f((diffuse + specular) * (1 - fog), 1));
 }
 
 @fragment
@@ -193,6 +206,11 @@ struct Backdrop {
 fn backdrop(@builtin(vertex_index) corner: u32) -> Backdrop {
     let at = vec2f(vec2u(corner & 1, corner >> 1)) * 4 - 1;
     return Backdrop(vec4f(at, 0, 1), at);
+}
+
+@fragment
+fn ambient(in: Backdrop) -> @location(0) vec4f {
+    return textureLoad(ambient_albedos, vec2u(in.clip.xy), 0) * traced_light(in.clip.xy);
 }
 
 @fragment

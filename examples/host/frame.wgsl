@@ -20,6 +20,8 @@ struct Frame {
     shadow_texel: f32,
     light_count: u32,
     lights: array<HostLight, 16>,
+    // Whether the view has a diffuse output, to use in place of the sky's light.
+    has_traced_light: u32,
 }
 
 @group(3) @binding(0) var<uniform> frame: Frame;

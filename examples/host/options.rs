@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgAction, builder::BoolishValueParser};
 use wgpu_rt_reflections::{
-    Builder, DebugView, Quality, RtDynamicMode, SceneDescriptor, Settings, Tracer,
+    Builder, DebugView, Indirect, Quality, RtDynamicMode, SceneDescriptor, Settings, Tracer,
 };
 
 #[derive(Clone, Debug, clap::Args)]
@@ -20,6 +20,9 @@ pub struct Options {
     /// low, medium, high or reference
     #[arg(long, default_value_t)]
     pub quality: Quality,
+    /// traced, or sky for an unoccluded one
+    #[arg(long, value_name = "LIGHT", default_value_t)]
+    pub indirect: Indirect,
     /// How many times a ray may be reflected, from 1 to 4
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=4))]
     pub bounces: u32,
@@ -47,6 +50,7 @@ impl Options {
             mode: self.rt_dynamic,
             tracer: self.tracer,
             builder: self.builder,
+            indirect: self.indirect,
             memory_cap,
             ..Default::default()
         }
@@ -56,6 +60,7 @@ impl Options {
         Settings {
             quality: self.quality,
             bounces: self.bounces,
+            diffuse: self.indirect == Indirect::Traced,
             debug: self.debug,
             timed: true,
             ..Default::default()

@@ -23,6 +23,7 @@ pub enum Pass {
     Opaque,
     Tint,
     Glow,
+    Ambient,
     Sky,
 }
 
@@ -100,11 +101,11 @@ impl Visible {
 pub struct Raster {
     gpu: Gpu,
     module: wgpu::ShaderModule,
-    /// The scene, a material, the shadow map and the frame.
+    /// The scene, a material, the light that earlier passes found, and the frame.
     pub layouts: [wgpu::BindGroupLayout; 4],
-    white: wgpu::TextureView,
+    pub white: wgpu::TextureView,
     pipelines: HashMap<(Pass, Sides), wgpu::RenderPipeline>,
-    materials: HashMap<MaterialId, wgpu::BindGroup>,
+    materials: HashMap<MaterialId, (Material, wgpu::BindGroup)>,
 }
 
 impl Raster {
@@ -136,6 +137,8 @@ impl Raster {
                     &[
                         texture_binding(TextureSampleType::Depth),
                         Sampler(SamplerBindingType::Comparison),
+                        map[0],
+                        map[0],
                     ],
                 ),
                 gpu.layout(ShaderStages::VERTEX | scene.shader_stages(), &[UNIFORM]),
@@ -154,14 +157,15 @@ impl Raster {
         visible: &Visible,
         batch: &Batch,
     ) -> Result<()> {
-        if !self.materials.contains_key(&batch.material) {
-            let group = self.material_group(&stage.scene, &stage.materials[&batch.material])?;
-            self.materials.insert(batch.material, group);
+        let material = stage.materials[&batch.material];
+        if self.materials.get(&batch.material).is_none_or(|(bound, _)| *bound != material) {
+            let group = self.material_group(&stage.scene, &material)?;
+            self.materials.insert(batch.material, (material, group));
         }
         let RasterDraw { vertex_buffer, index_buffer, index_format, indices, base_vertex } =
             &batch.draw;
         self.set_pipeline(pass, kind, batch.sides);
-        pass.set_bind_group(1, &self.materials[&batch.material], &[]);
+        pass.set_bind_group(1, &self.materials[&batch.material].1, &[]);
         pass.set_vertex_buffer(0, vertex_buffer.slice(..));
         pass.set_vertex_buffer(1, visible.instances.slice(..));
         pass.set_index_buffer(index_buffer.slice(..), *index_format);
@@ -169,8 +173,8 @@ impl Raster {
         Ok(())
     }
 
-    pub fn draw_sky(&mut self, pass: &mut wgpu::RenderPass) {
-        self.set_pipeline(pass, Pass::Sky, Sides::default());
+    pub fn draw_full_screen(&mut self, pass: &mut wgpu::RenderPass, kind: Pass) {
+        self.set_pipeline(pass, kind, Sides::default());
         pass.draw(0..3, 0..1);
     }
 
@@ -191,12 +195,15 @@ impl Raster {
         };
         let (entry_points, targets, unused_groups): (_, _, &[usize]) = match kind {
             Pass::Shadow => (["from_sun", "shadow"], vec![], &[0, 2]),
-            Pass::Opaque => (["from_camera", "opaque"], vec![HDR.into(); 3], &[]),
+            Pass::Opaque => (["from_camera", "opaque"], vec![HDR.into(); 4], &[]),
             Pass::Tint => {
                 (["from_camera", "tint"], blended(BlendFactor::Zero, BlendFactor::Src), &[])
             }
             Pass::Glow => {
                 (["from_camera", "glow"], blended(BlendFactor::One, BlendFactor::One), &[])
+            }
+            Pass::Ambient => {
+                (["backdrop", "ambient"], blended(BlendFactor::One, BlendFactor::One), &[1])
             }
             Pass::Sky => (["backdrop", "sky"], vec![HDR.into()], &[1]),
         };
@@ -209,10 +216,14 @@ impl Raster {
         self.gpu.pipeline(Pipeline {
             groups: &[0, 1, 2, 3]
                 .map(|at| (!unused_groups.contains(&at)).then_some(&self.layouts[at])),
-            buffers: if kind == Pass::Sky { &[] } else { &buffers },
+            buffers: if matches!(kind, Pass::Ambient | Pass::Sky) { &[] } else { &buffers },
             depth: Some((
                 DEPTH,
-                CompareFunction::GreaterEqual,
+                if kind == Pass::Ambient {
+                    CompareFunction::Less
+                } else {
+                    CompareFunction::GreaterEqual
+                },
                 matches!(kind, Pass::Shadow | Pass::Opaque),
             )),
             primitive: wgpu::PrimitiveState {

@@ -1,4 +1,4 @@
-//! One frame: shadows, opaque surfaces, reflections, then the sky and what is translucent.
+//! One frame: shadows, opaque surfaces, reflections and indirect light, then the sky and what is translucent.
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
@@ -32,6 +32,7 @@ struct Frame {
     shadow_texel: f32,
     light_count: u32,
     lights: [[Vec4; 3]; MOST_LIGHTS],
+    has_traced_light: [u32; 4],
 }
 
 fn pack_light(light: &Light) -> [Vec4; 3] {
@@ -57,7 +58,7 @@ fn pack_light(light: &Light) -> [Vec4; 3] {
 
 impl Frame {
     /// Takes the suns, and then the nearest lights.
-    fn new(stage: &Stage, camera: &Camera, size: [u32; 2], roughness_cutoff: f32) -> Self {
+    fn new(stage: &Stage, camera: &Camera, size: [u32; 2], traced: Option<Settings>) -> Self {
         let position = camera.position();
         let mut lights: Vec<_> = stage.lights.values().map(pack_light).collect();
         let rank = |[at, _, intensity]: &[Vec4; 3]| {
@@ -78,7 +79,8 @@ impl Frame {
                 Lens::Orthographic { .. } => camera.view_from_world.inverse().z_axis,
             },
             fog_density: stage.fog_distance.recip(),
-            roughness_cutoff,
+            roughness_cutoff: traced.map_or(0.0, |settings| settings.roughness_cutoff),
+            has_traced_light: [traced.is_some_and(|settings| settings.diffuse).into(); 4],
             shadow_texel: sunlight.map_or(0.0, |_| 2.0 * camera.focus.1 / SHADOW_SIDE as f32),
             light_count: lights.len().min(MOST_LIGHTS) as u32,
             lights: std::array::from_fn(|at| lights.get(at).copied().unwrap_or_default()),
@@ -90,14 +92,15 @@ pub struct Targets {
     pub radiance: TextureView,
     normal_roughness: TextureView,
     f0: TextureView,
+    ambient_albedo: TextureView,
     depth: TextureView,
 }
 
 impl Targets {
     fn new(gpu: &Gpu, size: [u32; 2]) -> Self {
-        let [radiance, normal_roughness, f0, depth] =
-            [HDR, HDR, HDR, DEPTH].map(|format| gpu.target(size, format, 1));
-        Self { radiance, normal_roughness, f0, depth }
+        let [radiance, normal_roughness, f0, ambient_albedo, depth] =
+            [HDR, HDR, HDR, HDR, DEPTH].map(|format| gpu.target(size, format, 1));
+        Self { radiance, normal_roughness, f0, ambient_albedo, depth }
     }
 
     pub fn size(&self) -> [u32; 2] {
@@ -126,7 +129,7 @@ pub struct Renderer {
     raster: Raster,
     pub targets: Targets,
     shadow_map: TextureView,
-    shadow_group: wgpu::BindGroup,
+    shadow_sampler: wgpu::Sampler,
     frame: wgpu::Buffer,
     pub frame_group: wgpu::BindGroup,
     pub reflections: Reflections,
@@ -138,7 +141,7 @@ pub struct Renderer {
 impl Renderer {
     pub fn new(gpu: &Gpu, stage: &Stage, size: [u32; 2], settings: Settings) -> Result<Self> {
         let raster = Raster::new(gpu, &stage.scene);
-        let [_, _, shadow_layout, frame_layout] = &raster.layouts;
+        let [.., frame_layout] = &raster.layouts;
         let shade = stage.fog_distance.is_finite().then_some("shade_in_fog");
         let hooks =
             Hooks { wgsl: FOG_HOOK, layout: Some(frame_layout), shade, ..Default::default() };
@@ -155,13 +158,7 @@ impl Renderer {
         Ok(Self {
             gpu: gpu.clone(),
             targets: Targets::new(gpu, size),
-            shadow_group: gpu.group(
-                shadow_layout,
-                [
-                    BindingResource::TextureView(&shadow_map),
-                    BindingResource::Sampler(&shadow_sampler),
-                ],
-            ),
+            shadow_sampler,
             shadow_map,
             frame_group: gpu.group(frame_layout, [frame.as_entire_binding()]),
             frame,
@@ -180,15 +177,27 @@ impl Renderer {
     /// Draws the stage, whose scene has been prepared, into `targets.radiance`.
     pub fn draw(&mut self, stage: &Stage, camera: &Camera) -> Result<wgpu::CommandBuffer> {
         let Self { gpu, raster, targets, .. } = self;
-        let cutoff = if self.reflects { self.view.settings.roughness_cutoff } else { 0.0 };
-        let frame = Frame::new(stage, camera, targets.size(), cutoff);
+        let frame =
+            Frame::new(stage, camera, targets.size(), self.reflects.then_some(self.view.settings));
         gpu.queue.write_buffer(&self.frame, 0, bytemuck::bytes_of(&frame));
         let mut encoder = gpu.encoder();
-        let groups = [
-            (0, stage.scene.bind_group(&encoder)?),
-            (2, &self.shadow_group),
-            (3, &self.frame_group),
-        ];
+        let scene_group = stage.scene.bind_group(&encoder)?;
+        let (white, light_layout) = (raster.white.clone(), raster.layouts[2].clone());
+        let bind = |pass: &mut wgpu::RenderPass, traced_light: Option<[&TextureView; 2]>| {
+            let shadows = [
+                BindingResource::TextureView(&self.shadow_map),
+                BindingResource::Sampler(&self.shadow_sampler),
+            ];
+            let traced_light =
+                traced_light.unwrap_or([&white; 2]).map(BindingResource::TextureView);
+            pass.set_bind_group(0, scene_group, &[]);
+            pass.set_bind_group(
+                2,
+                &gpu.group(&light_layout, shadows.into_iter().chain(traced_light)),
+                &[],
+            );
+            pass.set_bind_group(3, &self.frame_group, &[]);
+        };
 
         if frame.shadow_texel > 0.0 {
             let casters = Visible::new(gpu, stage, frame.shadow_from_world)?;
@@ -200,9 +209,10 @@ impl Renderer {
         }
 
         let visible = Visible::new(gpu, stage, frame.clip_from_world)?;
-        let colors = [&targets.radiance, &targets.normal_roughness, &targets.f0];
+        let colors =
+            [&targets.radiance, &targets.normal_roughness, &targets.f0, &targets.ambient_albedo];
         let mut pass = begin_pass(&mut encoder, &colors, Some(&targets.depth), Some(0.0));
-        groups.into_iter().for_each(|(index, group)| pass.set_bind_group(index, group, &[]));
+        bind(&mut pass, None);
         for batch in visible.batches.iter().filter(|batch| !batch.is_translucent) {
             raster.draw(&mut pass, Pass::Opaque, stage, &visible, batch)?;
         }
@@ -217,8 +227,12 @@ impl Renderer {
         if self.reflects {
             self.composite.draw(&mut pass, &self.view, &inputs)?;
         }
-        groups.into_iter().for_each(|(index, group)| pass.set_bind_group(index, group, &[]));
-        raster.draw_sky(&mut pass);
+        let irradiance = self.view.diffuse().filter(|_| self.reflects);
+        bind(&mut pass, irradiance.map(|irradiance| [irradiance, &targets.ambient_albedo]));
+        if irradiance.is_some() {
+            raster.draw_full_screen(&mut pass, Pass::Ambient);
+        }
+        raster.draw_full_screen(&mut pass, Pass::Sky);
         for batch in visible.batches.iter().rev().filter(|batch| batch.is_translucent) {
             raster.draw(&mut pass, Pass::Tint, stage, &visible, batch)?;
             raster.draw(&mut pass, Pass::Glow, stage, &visible, batch)?;

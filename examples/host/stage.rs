@@ -71,6 +71,11 @@ impl Stage {
         Ok(id)
     }
 
+    pub fn replace_material(&mut self, id: MaterialId, material: Material) -> Result<()> {
+        self.materials.insert(id, material);
+        Ok(self.scene.replace_material(id, material)?)
+    }
+
     pub fn add_object(
         &mut self,
         mesh: MeshId,

@@ -129,6 +129,7 @@ impl Engine {
             alpha: Some("is_leaf"),
             miss: Some("sky_along"),
             pixel: Some("read_block"),
+            ..Default::default()
         };
         let reflections = Reflections::with_hooks(&scene, &hooks)?;
 

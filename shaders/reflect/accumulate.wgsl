@@ -4,6 +4,7 @@
 // Supersampling", 2016). That alone would lose the light of a bright thing that is hit only now and
 // then, so the deviation of recent frames widens the clamp, except where something moved.
 
+#import generated/indirect
 #import math
 #import reflect/curvature
 #import reflect/guide
@@ -19,6 +20,7 @@
 @group(1) @binding(18) var rt_state_out: texture_storage_2d<r32uint, write>;
 
 // Pre-exposed luminance. A ray is a firefly above this, and above this multiple of the next brightest.
+// With traced light, bright things are sampled instead, and nothing is clamped.
 const RT_FIREFLY_FLOOR = 8.0;
 const RT_FIREFLY_RATIO = 4.0;
 // Radians a pixel. More would share rays across real edges.
@@ -68,6 +70,11 @@ fn rt_sample_at(pixel: vec2i) -> RtSample {
     return rt_unpack_sample(textureLoad(rt_samples, pixel, 0));
 }
 
+fn rt_normal_at(pixel: vec2i) -> vec3f {
+    let guide = rt_guide_at(pixel);
+    return select(vec3f(), guide.normal, guide.reflects);
+}
+
 // The deviations of the reconstruction kernel in pixels, along and across the lobe.
 fn rt_kernel_widths(pixel: vec2i, lobe: f32, shape: RtLobeShape, rate: f32) -> vec2f {
     // The last frame's hit distance does not depend on the rays being weighed, so it adds no bias.
@@ -112,7 +119,7 @@ fn rt_reconstruct(pixel: vec2i, centre: RtCentre, level: u32, along: vec2f, widt
         }
     }
     moments.hint = bright_hint + moments.hint * (rt_luminance(moments.first.rgb) / max(moments.first.a, 1e-20) + 1e-9);
-    let excess = saturate(1 - max(RT_FIREFLY_FLOOR, RT_FIREFLY_RATIO * highest.y) / max(highest.x, 1e-9));
+    let excess = saturate(1 - max(RT_FIREFLY_FLOOR, RT_FIREFLY_RATIO * highest.y) / max(highest.x, 1e-9)) * f32(RT_TRACES_INDIRECT == 0);
     let radiance = max(sum.rgb - brightest_part * excess, vec3f()) / max(sum.a, 1e-30);
     let area = max(sqrt(2 * RT_PI) * widths, vec2f(1));
     return RtReconstruction(moments, radiance, sum.a * max(rt_ray_rate(level), 1) / (area.x * area.y));
@@ -146,7 +153,6 @@ fn rt_accumulate(@builtin(global_invocation_id) id: vec3u, @builtin(local_invoca
             is_noisy = false;
         }
     }
-    let turns = rt_curvature(vec2i(local.xy), select(vec3f(), guide.normal, guide.reflects));
 
     let level = rt_ray_level(guide.roughness);
     let rate = rt_ray_rate(level);
@@ -155,6 +161,7 @@ fn rt_accumulate(@builtin(global_invocation_id) id: vec3u, @builtin(local_invoca
     var shape: RtLobeShape;
     var fresh: RtReconstruction;
     if is_noisy {
+        let turns = rt_curvature(guide.normal, mat4x3f(rt_normal_at(pixel - vec2i(1, 0)), rt_normal_at(pixel + vec2i(1, 0)), rt_normal_at(pixel - vec2i(0, 1)), rt_normal_at(pixel + vec2i(0, 1))));
         centre = rt_centre(guide, min(max(turns.x, turns.y), RT_MAX_CURVATURE));
         shape = rt_lobe_shape(guide);
         fresh = rt_reconstruct(pixel, centre, level, shape.along, rt_kernel_widths(pixel, lobe, shape, rate));

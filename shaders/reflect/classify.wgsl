@@ -3,18 +3,16 @@
 // A workgroup takes a tile in Morton order and keeps that order in the list, so that rays which run
 // side by side start side by side.
 
-#import generated/pixel_hook
+#import generated/cell_rays
 #import generated/view
 #import math
 #import reflect/curvature
-#import reflect/depth_normal
 #import reflect/guide
+#import reflect/host_surface
 #import reflect/inputs
 #import reflect/lobe
-#import reflect/pixel
 #import reflect/ray_list
 #import reflect/view
-#import scene/brdf
 #import trace/launch_size
 
 struct RtOpenRayCount {
@@ -41,6 +39,7 @@ const RT_TILE_WORDS = RT_TILE_SIDE * RT_TILE_SIDE / 32;
 
 var<workgroup> rt_tile_guides: array<array<vec2u, RT_TILE>, RT_TILE>;
 var<workgroup> rt_tile_traced: array<atomic<u32>, RT_TILE_WORDS>;
+var<workgroup> rt_tile_normals: array<array<vec3f, RT_TILE>, RT_TILE>;
 var<workgroup> rt_tile_start: u32;
 
 fn rt_morton(index: u32) -> vec2i {
@@ -49,23 +48,12 @@ fn rt_morton(index: u32) -> vec2i {
     return vec2i((bits | (bits >> vec2u(2))) & vec2u(0x0f));
 }
 
-// The host's surface, with a unit normal that faces the eye; or a zero one if it does not reflect.
-fn rt_reflector(pixel: vec2i, depth: f32) -> RtPixel {
-    if depth == rt_view.background_depth || (bitcast<u32>(depth) & 0x7fffffff) > bitcast<u32>(1.0f) {
-        return RtPixel();
-    }
-    let surface = rt_hooked_pixel(pixel + rt_view.viewport_offset);
-    let given = vec4f(surface.normal, surface.roughness);
-    let is_sane = all(bitcast<vec4u>(rt_sane(given, 1e30)) == bitcast<vec4u>(given));
-    let to_eye = rt_to_eye(rt_sane(vec4f(rt_position(pixel, depth), 0), 1e18).xyz);
-    if !is_sane || surface.roughness >= rt_view.roughness_cutoff || all(to_eye == vec3f()) {
-        return RtPixel();
-    }
-    var normal = rt_unit(surface.normal);
-    if all(normal == vec3f()) {
-        normal = rt_normal_from_depth(pixel, depth, to_eye);
-    }
-    return RtPixel(rt_facing(normal, to_eye), saturate(surface.roughness), vec3f());
+// At the tile's edge, the inner neighbour serves for both.
+fn rt_tile_neighbours(local: vec2i) -> mat4x3f {
+    let before = select(local - 1, local + 1, local == vec2i());
+    let after = select(local + 1, local - 1, local == vec2i(RT_TILE - 1));
+    let normals = &rt_tile_normals;
+    return mat4x3f(normals[local.y][before.x], normals[local.y][after.x], normals[before.y][local.x], normals[after.y][local.x]);
 }
 
 fn rt_needs_ray(guide: RtGuide, curvature: f32, pixel: vec2i, corner: vec2i) -> bool {
@@ -108,7 +96,7 @@ fn rt_classify(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_ind
     let local = rt_morton(index);
     let pixel = corner + local;
     let depth = rt_host_depth(pixel);
-    let surface = rt_reflector(pixel, depth);
+    let surface = rt_host_surface(pixel, depth, rt_view.roughness_cutoff);
     var packed = RT_NO_REFLECTION;
     if any(surface.normal != vec3f()) {
         packed = rt_pack_guide(depth, rt_to_octahedral(surface.normal), surface.roughness);
@@ -117,7 +105,9 @@ fn rt_classify(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_ind
     if index < RT_TILE_WORDS {
         atomicStore(&rt_tile_traced[index], 0u);
     }
-    let turns = rt_curvature(local, surface.normal);
+    rt_tile_normals[local.y][local.x] = surface.normal;
+    workgroupBarrier();
+    let turns = rt_curvature(surface.normal, rt_tile_neighbours(local));
     let curvature = dot(select(turns, vec2f(), turns > vec2f(RT_CREASE)), vec2f(0.5));
 
     let guide = rt_unpack_guide(packed, pixel, rt_view.relative_from_pixel);
@@ -135,5 +125,5 @@ fn rt_classify(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_ind
 
 @compute @workgroup_size(1)
 fn rt_size_launch() {
-    rt_ray_count.launch_size = rt_launch_size(atomicLoad(&rt_ray_count.rays));
+    rt_ray_count.launch_size = rt_launch_size(RT_CELL_RAYS + atomicLoad(&rt_ray_count.rays));
 }

@@ -1,26 +1,11 @@
-// Screen-space curvature, for passes whose workgroup is a tile.
+// How fast normals turn across the screen.
 
-#import generated/view
-
-const RT_TILE = i32(RT_TILE_SIDE);
-
-var<workgroup> rt_tile_normals: array<array<vec3f, RT_TILE>, RT_TILE>;
-
-// How far the normal turns for each pixel along x and y, in radians. Of a pixel's two neighbours the
-// more similar counts, so that a crease is not taken for a curve.
-//
-// The whole workgroup must call it, with a zero normal where nothing reflects. It is a barrier.
-fn rt_curvature(local: vec2i, normal: vec3f) -> vec2f {
-    rt_tile_normals[local.y][local.x] = normal;
-    workgroupBarrier();
-    if all(normal == vec3f()) {
-        return vec2f();
-    }
-    // At the tile's edge, the inner neighbour serves for both.
-    let before = select(local - 1, local + 1, local == vec2i());
-    let after = select(local + 1, local - 1, local == vec2i(RT_TILE - 1));
+// How far the normal turns for each pixel along x and y, in radians. The neighbours are those to the
+// left, to the right, above and below, and zero where nothing reflects. Of each pair the more
+// similar counts, so that a crease is not taken for a curve.
+fn rt_curvature(normal: vec3f, neighbours: mat4x3f) -> vec2f {
     return vec2f(
-        min(distance(rt_tile_normals[local.y][before.x], normal), distance(rt_tile_normals[local.y][after.x], normal)),
-        min(distance(rt_tile_normals[before.y][local.x], normal), distance(rt_tile_normals[after.y][local.x], normal)),
+        min(distance(neighbours[0], normal), distance(neighbours[1], normal)),
+        min(distance(neighbours[2], normal), distance(neighbours[3], normal)),
     );
 }

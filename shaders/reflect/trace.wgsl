@@ -1,15 +1,20 @@
 // Traces and shades the listed pixels.
 
+#import chosen/cell_rays
 #import chosen/launch
+#import generated/cell_rays
 #import generated/view
+#import lighting/lobe
 #import math
 #import random
 #import reflect/guide
 #import reflect/lobe
 #import reflect/ray_list
 #import reflect/sample
+#import reflect/surface_point
 #import reflect/view
 #import scene/brdf
+#import scene/environment
 #import scene/surface
 #import trace/path
 #import trace/ray
@@ -25,13 +30,6 @@ struct RtRayCount {
 @group(1) @binding(18) var rt_detail: texture_2d<f32>;
 @group(1) @binding(19) var rt_samples_out: texture_storage_2d<rgba16uint, write>;
 
-// A ray's origin is moved off its surface by the sum of four errors. The depth buffer's, in its steps:
-const RT_DEPTH_BIAS = 4.0;
-// The TLAS's floats, as a share of the coordinates; the unprojection, as a share of the distance:
-const RT_COORDINATE_BIAS = 4e-7;
-const RT_DISTANCE_BIAS = 2e-6;
-// And the rasteriser's snapping of vertices, in pixel widths.
-const RT_RASTER_BIAS = 1.0 / 64;
 // Per steradian. It keeps a ray from the far tail of a lobe narrower than the whole sky.
 const RT_MIN_DENSITY = 0.1;
 // Pixels. Less than this is rounding, as after a move of the origin.
@@ -39,14 +37,8 @@ const RT_MIN_MOTION = 0.02;
 
 // The debug views of hits have a pipeline of their own, so that they cost the real one nothing.
 override rt_shows_hits = false;
-
-fn rt_ray_origin(pixel: vec2i, depth: f32, position: vec3f, normal: vec3f) -> vec3f {
-    let towards_eye = select(RT_DEPTH_BIAS, -RT_DEPTH_BIAS, rt_view.background_depth > 0.5);
-    let nearer = rt_position(pixel, depth + towards_eye * rt_depth_error(depth));
-    let magnitude = abs(rt_view.camera) + abs(position);
-    let rounding = RT_COORDINATE_BIAS * dot(magnitude, abs(normal)) + RT_DISTANCE_BIAS * length(position);
-    return rt_view.camera + (nearer + normal * (rounding + RT_RASTER_BIAS * rt_pixel_width(position)));
-}
+// So has reference quality.
+override rt_is_reference = false;
 
 fn rt_debug_hit(ray: RtRay, eye_distance: f32) -> vec3f {
     let hit = rt_closest_hit(ray);
@@ -68,7 +60,7 @@ struct RtReflectionRay {
     ray: RtRay,
     weight: f32,
     position: vec3f,
-    normal: vec3f,
+    lobe: RtLobe,
     // The distance to the eye over the reflector's focal length. 0 for a flat one.
     optical_power: f32,
     is_mirror: bool,
@@ -99,18 +91,33 @@ fn rt_reflection_ray(pixel: vec2i, which: u32) -> RtReflectionRay {
     }
     let origin = rt_ray_origin(pixel, bitcast<f32>(packed.x), guide.position, normal);
     let ray = RtRay(origin, 0, lobe.direction, rt_view.max_distance, rt_pixel_width(guide.position), spread);
-    return RtReflectionRay(ray, lobe.weight, guide.position, normal, 2 * curvature / rt_view.pixel_angle, is_mirror);
+    let source = RtLobe(origin, normal, to_eye, select(roughness, 0, is_mirror));
+    return RtReflectionRay(ray, lobe.weight, guide.position, source, 2 * curvature / rt_view.pixel_angle, is_mirror);
 }
 
 // The virtual image of a hit lies on the line of sight, at the distance that the mirror equation gives.
-fn rt_make_sample(start: RtReflectionRay, path: RtPath) -> RtSample {
+fn rt_make_sample(start: RtReflectionRay, traced: RtPath) -> RtSample {
+    var path = traced;
+    if any(path.direct.radiance > vec3f()) {
+        // The output leaves the lobe's albedo to the composite.
+        let lobe = start.lobe;
+        let direct = path.direct.radiance / rt_specular_albedo(vec3f(1), lobe.roughness, dot(lobe.normal, lobe.to_eye));
+        if rt_luminance(direct) > rt_luminance(path.radiance) {
+            path.distance = path.direct.hit.distance;
+            path.motion = vec3f();
+            if path.distance > 0 {
+                path.motion = rt_hit_motion(path.direct.hit, rt_view.motion_frame);
+            }
+        }
+        path.radiance += direct;
+    }
     let eye_distance = rt_eye_distance(start.position);
     let vergence = select(0, eye_distance / max(path.distance, 1e-30), path.distance >= 0) + start.optical_power;
     var motion = vec2f();
     if any(path.motion != vec3f()) {
         let behind = eye_distance / vergence;
         let image = start.position - rt_to_eye(start.position) * behind;
-        motion = rt_project(image + reflect(path.motion, start.normal) * behind / path.distance) - rt_project(image);
+        motion = rt_project(image + reflect(path.motion, start.lobe.normal) * behind / path.distance) - rt_project(image);
         motion = select(vec2f(), rt_sane(vec4f(motion, 0, 0), 1e6).xy, dot(motion, motion) > RT_MIN_MOTION * RT_MIN_MOTION);
     }
     let radiance = rt_sane(vec4f(path.radiance * rt_view.pre_exposure, 0), 3e38).rgb;
@@ -129,10 +136,16 @@ fn rt_merge_samples(first: RtSample, second: RtSample) -> RtSample {
     return merged;
 }
 
+// The cache's rays go first. They are few and slow, so alone they would leave the GPU mostly idle.
 fn rt_launch(index: u32) {
-    if index >= rt_ray_count.rays {
-        return;
+    if index < RT_CELL_RAYS {
+        rt_trace_cell_ray(index);
+    } else if index - RT_CELL_RAYS < rt_ray_count.rays {
+        rt_trace_pixel(index - RT_CELL_RAYS);
     }
+}
+
+fn rt_trace_pixel(index: u32) {
     let listed = textureLoad(rt_ray_list, rt_ray_list_texel(index), 0).x;
     let pixel = rt_unpack_pixel(listed);
     let rays = u32(max(rt_ray_rate(rt_ray_level(rt_guide_at(pixel).roughness)), 1));
@@ -145,7 +158,8 @@ fn rt_launch(index: u32) {
             sample = RtSample(rt_debug_hit(start.ray, rt_eye_distance(start.position)), 1, vec2f(), 0, true);
         } else {
             let seed = listed * 0x9e3779b1u + (2 * rt_view.frame + which) * 0x85ebca6bu;
-            let options = RtPathOptions(start.normal, rt_view.bounces, rt_view.roughness_cutoff, seed, rt_view.motion_frame);
+            let query = rt_view_query(start.position);
+            let options = RtPathOptions(start.lobe, rt_view.bounces, rt_view.roughness_cutoff, seed, rt_view.motion_frame, query, rt_is_reference);
             sample = rt_make_sample(start, rt_trace_path(start.ray, options));
         }
         if which > 0 {

@@ -5,7 +5,10 @@
 //
 // A pass's own bindings are in group 1. Shared modules take the numbers below 16.
 
+#import generated/view
 #import math
+
+const RT_TILE = i32(RT_TILE_SIDE);
 
 struct RtView {
     relative_from_pixel: mat4x4f,
@@ -58,6 +61,8 @@ struct RtView {
     samples: u32,
     // The share of its lobe that one ray stands for after denoising. 0 for reference quality.
     ray_share: f32,
+    // The most pixels across a fine cell of the cache.
+    cell_pixels: f32,
 }
 
 @group(1) @binding(0) var<uniform> rt_view: RtView;

@@ -35,10 +35,7 @@ fn rt_sample_ggx(normal: vec3f, to_eye: vec3f, roughness: f32, random: vec2f) ->
     let stretched = normalize(mix(cosine * normal, to_eye, alpha));
     let rise = dot(stretched, normal);
     let z = (1 - random.y) * (1 + rise) - rise;
-    // The frame of Duff et al., "Building an Orthonormal Basis, Revisited" (2017).
-    let side = select(1.0, -1.0, normal.z < -1e-2);
-    let skew = -normal.xy / (side + normal.z);
-    let tangent = vec3f(1 + side * normal.x * skew.x, side * normal.x * skew.y, -side * normal.x);
+    let tangent = rt_tangent(normal);
     let angle = 2 * RT_PI * random.x;
     let around = cos(angle) * tangent + sin(angle) * cross(normal, tangent);
     let on_cap = sqrt(saturate(1 - z * z)) * around + z * normal + stretched;

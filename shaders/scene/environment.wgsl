@@ -14,18 +14,36 @@ fn rt_specular_albedo(f0: vec3f, roughness: f32, cosine: f32) -> vec3f {
     return rt_albedo_from(rt_brdf_table, rt_sampler, f0, roughness, cosine);
 }
 
+fn rt_sky_uv(direction: vec3f) -> vec2f {
+    let u = atan2(direction.z, select(direction.x, 1e-20, direction.x == 0)) / (2 * RT_PI) + 0.5;
+    return vec2f(u, acos(clamp(direction.y, -1, 1)) / RT_PI);
+}
+
+// Rows grow away from a pole, so plain filtering would add to the energy of the first. A slight
+// shift makes up for that. The sampler repeats, so each level is held half a texel from the poles.
+fn rt_sky_level(uv: vec2f, level: f32) -> vec3f {
+    let texel = 1 / max(floor(f32(textureDimensions(rt_sky).y) / exp2(ceil(level))), 1);
+    let v = clamp(uv.y, texel / 2, 1 - texel / 2);
+    let shift = texel * texel / 24 * (1 - 2 * v) / (v * (1 - v));
+    return textureSampleLevel(rt_sky, rt_sampler, vec2f(uv.x, clamp(uv.y + shift, texel / 2, 1 - texel / 2)), level).rgb;
+}
+
 // The sky as a surface of some roughness reflects it; at 1, as a white diffuse one does.
 fn rt_environment(direction: vec3f, roughness: f32) -> vec3f {
     let diffuse = smoothstep(0.5, 1, roughness);
     var radiance = vec3f();
     if diffuse < 1 {
         let size = vec2f(textureDimensions(rt_sky));
+        let uv = rt_sky_uv(direction);
         // The level whose texels are as wide as the lobe.
         let texels = max(roughness * roughness * size.x / RT_PI, 1);
-        let margin = min(texels / size.y, 0.5);
-        let u = atan2(direction.z, select(direction.x, 1e-20, direction.x == 0)) / (2 * RT_PI) + 0.5;
-        let v = clamp(acos(clamp(direction.y, -1, 1)) / RT_PI, margin, 1 - margin);
-        radiance += (1 - diffuse) * textureSampleLevel(rt_sky, rt_sampler, vec2f(u, v), log2(texels)).rgb;
+        let level = log2(texels);
+        if min(uv.y, 1 - uv.y) * size.y > texels {
+            radiance = rt_sky_level(uv, level);
+        } else {
+            radiance = mix(rt_sky_level(uv, floor(level)), rt_sky_level(uv, ceil(level)), fract(level));
+        }
+        radiance *= (1 - diffuse) * rt_tables.header.sky_scale;
     }
     if diffuse > 0 {
         let d = direction;

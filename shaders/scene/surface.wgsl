@@ -35,6 +35,7 @@ struct RtSurface {
     transmission: f32,
     user: u32,
     row: u32,
+    triangle_area: f32,
 }
 
 fn rt_is_skinned(row: u32) -> bool {
@@ -173,6 +174,7 @@ fn rt_surface(hit: RtHit, ray: RtRay) -> RtSurface {
     surface.footprint = footprints.x;
     surface.user = entry.user;
     surface.row = hit.row;
+    surface.triangle_area = length(crossed) / 2;
     return surface;
 }
 

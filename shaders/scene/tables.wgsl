@@ -1,16 +1,29 @@
 // The small tables. They share one buffer, since WebGPU allows a shader only eight.
 
+#import generated/cache
 #import generated/group
 
 // Offsets count `vec4u`s of `RtTables.words`, which begin with the materials.
 struct RtTablesHeader {
     // The sky's irradiance as spherical harmonics.
     irradiance: array<vec4f, 9>,
-    lights: u32,
+    // For each level of the cache, the scene's origin in 256ths of a cell, modulo 2^32.
+    cache_origins: array<vec4u, RT_CACHE_LEVELS>,
+    ambient: vec3f,
+    // What the sky's texture is multiplied by.
+    sky_scale: f32,
+    has_bright_sky: u32,
+    // Directional lights, brightest first.
+    suns: u32,
+    local_lights: u32,
     light_nodes: u32,
-    // Directional lights come first, brightest first.
+    emitter_nodes: u32,
+    // A `u32` for each row below `emitter_row_end`: one more than the index of its leaf, or 0.
+    emitter_leaves: u32,
     directional_count: u32,
     local_count: u32,
+    emitter_count: u32,
+    emitter_row_end: u32,
 }
 
 struct RtTables {

@@ -9,8 +9,8 @@ enable wgpu_binding_array;
 
 // One texel: how many of `rt_textures` this group binds. The driver does not check an index, and
 // the entry table may be newer than the group.
-@group(RT_GROUP) @binding(9) var rt_texture_count: texture_2d<u32>;
-@group(RT_GROUP) @binding(10) var rt_textures: binding_array<texture_2d<f32>>;
+@group(RT_GROUP) @binding(11) var rt_texture_count: texture_2d<u32>;
+@group(RT_GROUP) @binding(12) var rt_textures: binding_array<texture_2d<f32>>;
 
 fn rt_wrap(at: f32, mode: u32, margin: f32) -> f32 {
     switch mode {

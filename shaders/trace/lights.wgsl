@@ -15,10 +15,13 @@
 #import trace/ray
 #import trace/rays
 
-const RT_LIGHT_LEAVES = 4u;
+// Local lights that one hit looks at.
+const RT_LIGHT_BUDGET = 16u;
 
 // Whether the radiance so far depends on a random choice.
 var<private> rt_is_noisy: bool;
+// Whether `rt_shade` has run. A hook that does without it has its own ambient light.
+var<private> rt_wants_diffuse: bool;
 
 fn rt_diffuse_color(surface: RtSurface) -> vec3f {
     return surface.base_color * (1 - surface.metallic) * (1 - surface.transmission);
@@ -78,8 +81,7 @@ fn rt_update_reservoir(reservoir: ptr<function, RtLightSample>, sample: RtLightS
     }
 }
 
-fn rt_node_importance(index: u32, surface: RtSurface) -> f32 {
-    let node = rt_light_node(index);
+fn rt_node_importance(node: RtLightNode, surface: RtSurface) -> f32 {
     let half_size = (node.high - node.low) / 2;
     let offset = node.low + half_size - surface.position;
     let gap = max(abs(offset) - half_size, vec3f());
@@ -89,44 +91,50 @@ fn rt_node_importance(index: u32, surface: RtSurface) -> f32 {
 }
 
 fn rt_sample_local_lights(reservoir: ptr<function, RtLightSample>, surface: RtSurface, to_eye: vec3f) {
-    // Branches yet to be taken, as node and leaf budget. They are split off only at weight 1.
-    var waiting = vec4u(RT_LIGHT_LEAVES, 0, 0, 0);
+    // Branches yet to be taken, as node and budget. They are split off only at weight 1, and the
+    // larger share waits, so four places are enough.
+    var waiting = vec4u(RT_LIGHT_BUDGET, 0, 0, 0);
     while waiting.x != 0 {
-        var index = waiting.x >> 3;
-        var budget = waiting.x & 7;
+        var node = rt_light_node(waiting.x >> 5);
+        var budget = waiting.x & 31;
         var weight = 1.0;
         waiting = vec4u(waiting.yzw, 0);
-        while weight > 0 && rt_light_node(index).count == 0 {
-            let first = rt_light_node(index).first;
-            let importance = vec2f(rt_node_importance(first, surface), rt_node_importance(first + 1, surface));
+        while weight > 0 && node.count > 1 {
+            let children = array(rt_light_node(node.first), rt_light_node(node.first + 1));
+            let importance = vec2f(rt_node_importance(children[0], surface), rt_node_importance(children[1], surface));
             let share = importance.x / max(importance.x + importance.y, 1e-37);
+            var takes_first = importance.x > 0;
+            budget = min(budget, node.count);
             if any(importance <= vec2f()) {
-                index = first + u32(importance.x <= 0);
                 weight = select(0, weight, any(importance > vec2f()));
             } else if budget > 1 {
-                let fits_evenly = rt_tables.header.local_count <= 4 * RT_LIGHT_LEAVES;
-                let kept = select(clamp(u32(round(share * f32(budget))), 1, budget - 1), budget / 2, fits_evenly);
-                waiting = vec4u(((first + 1) << 3) | (budget - kept), waiting.xyz);
-                index = first;
-                budget = kept;
+                let least = budget - min(budget - 1, children[1].count);
+                let first = clamp(u32(round(share * f32(budget))), least, min(budget - 1, children[0].count));
+                takes_first = 2 * first <= budget;
+                waiting = vec4u(((node.first + u32(takes_first)) << 5) | max(first, budget - first), waiting.xyz);
+                budget = min(first, budget - first);
             } else {
-                let takes_first = rt_random() < share;
-                index = first + u32(!takes_first);
+                takes_first = rt_random() < share;
                 weight /= select(1 - share, share, takes_first);
                 rt_is_noisy = true;
             }
+            if takes_first {
+                node = children[0];
+            } else {
+                node = children[1];
+            }
         }
-        let leaf = rt_light_node(index);
-        for (var at = 0u; at < leaf.count; at++) {
-            rt_update_reservoir(reservoir, rt_sample_light(leaf.first + at, surface, to_eye), weight);
+        if weight > 0 {
+            rt_update_reservoir(reservoir, rt_sample_light(rt_tables.header.directional_count + node.first, surface, to_eye), weight);
         }
     }
 }
 
-// Emission, diffuse light from the sky, and shadowed direct light.
+// Emission, ambient light on the diffuse part, and shadowed direct light.
 fn rt_shade(surface: ptr<function, RtSurface>, ray: RtRay) -> vec3f {
     let to_eye = -ray.direction;
-    var radiance = surface.emissive + rt_diffuse_color(*surface) * rt_hooked_miss(rt_ray(surface.position, surface.normal), 1);
+    var radiance = surface.emissive + rt_diffuse_color(*surface) * rt_hooked_ambient(*surface, surface.normal, 1);
+    rt_wants_diffuse = true;
     var sun: RtLightSample;
     var others: RtLightSample;
     for (var index = 0u; index < rt_tables.header.directional_count; index++) {

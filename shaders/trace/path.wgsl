@@ -1,29 +1,58 @@
-// Follows a reflection ray through translucent layers and further bounces.
+// Follows a ray through translucent layers and further bounces.
 
+#import chosen/indirect
 #import generated/hooks
+#import generated/indirect
+#import lighting/lobe
+#import lighting/query
 #import math
 #import random
 #import scene/brdf
 #import scene/environment
 #import scene/surface
+#import scene/tables
 #import trace/lights
 #import trace/ray
 #import trace/rays
 
+// With traced light, a metal's reflection is followed if it carries this share of the path's light:
+// after a mirror, and after a lobe as rough as `RT_CAUSTIC_ROUGHNESS`. Each bounce asks for more.
+const RT_METAL_THROUGHPUT = vec2f(RT_METAL_F0, 0.6);
+// The most bounces that this gives a path of mirrors, and any other.
+const RT_METAL_BOUNCES = vec2u(32, 3);
+// For rays that belong to no view: metals this rough end in the ambient light.
+const RT_HOST_ROUGHNESS_CUTOFF = 0.6;
+// Below this roughness a lobe is too narrow for samples of lights to land in it.
+const RT_MIN_LIT_ROUGHNESS = 0.045;
+// A smoother lobe gives nearly the same ray each time.
+const RT_NOISELESS_ROUGHNESS = 0.01;
+// A ray sees no surface smoother than the lobe that it left, up to this roughness, so that lights
+// can be sampled for that surface too. It blurs caustics (Kaplanyan and Dachsbacher, "Path Space Regularization for
+// Holistic and Robust Light Transport", 2013).
+const RT_CAUSTIC_ROUGHNESS = 0.3;
+// A reference path plays Russian roulette once its throughput is below this.
+const RT_ROULETTE_THROUGHPUT = 0.25;
+
 struct RtPathOptions {
-    // The normal where the ray starts, or zero. It tells that surface's own triangles from others.
-    normal: vec3f,
+    // Where the ray starts. Its normal tells that surface's own triangles from others.
+    lobe: RtLobe,
     // How many reflection rays the path may have.
     bounces: u32,
-    // Rougher hits reflect the sky instead of bouncing.
+    // Rougher hits reflect the ambient light instead of bouncing.
     roughness_cutoff: f32,
     seed: u32,
     // The frame to ask `rt_hit_motion` about.
     motion_frame: u32,
+    query: RtCacheQuery,
+    // Follows every bounce, diffuse ones too, and leaves the cache alone.
+    is_reference: bool,
 }
 
 struct RtPath {
+    // Along the ray.
     radiance: vec3f,
+    // What a sample of the lights adds to the first lobe. `radiance` leaves that share out.
+    direct: RtDirectLight,
     // To the first surface. Negative for the sky.
     distance: f32,
     // That surface's `rt_hit_motion`.
@@ -36,61 +65,181 @@ fn rt_miss(ray: RtRay, roughness: f32) -> vec3f {
 }
 
 // The host may rasterise a finer mesh than is traced, whose pixels then lie just under the coarse one.
-fn rt_is_own_surface(surface: RtSurface, hit: RtHit, origin: vec3f, normal: vec3f) -> bool {
+fn rt_is_own_surface(surface: RtSurface, hit: RtHit, lobe: RtLobe) -> bool {
     let outward = surface.face_normal * select(-1.0, 1.0, hit.is_front != 0);
-    return dot(outward, normal) > 0.5 && abs(dot(outward, origin - surface.position)) < surface.bulge;
+    return dot(outward, lobe.normal) > 0.5 && abs(dot(outward, lobe.origin - surface.position)) < surface.bulge;
+}
+
+// Whether lights are sampled for a lobe, beside its own ray.
+fn rt_samples_lights(lobe: RtLobe) -> bool {
+    return abs(lobe.roughness) >= RT_MIN_LIT_ROUGHNESS && rt_has_bright_sources();
+}
+
+fn rt_sky_along(ray: RtRay, lobe: RtLobe) -> vec3f {
+    // The roughness whose lobe is as wide as the ray. Where the sky is sampled too, both must see
+    // the same one.
+    var roughness = min(sqrt(ray.spread / 2), 0.5);
+    var weight = 1.0;
+    if rt_tables.header.has_bright_sky != 0 && rt_samples_lights(lobe) {
+        roughness = 0;
+        weight = rt_sky_weight(lobe, ray.direction);
+    }
+    return weight * rt_hooked_miss(ray, roughness);
+}
+
+// `lobe` is the one that the path has arrived by.
+fn rt_follows_metal(lobe: RtLobe, throughput: vec3f, bounce: u32) -> bool {
+    let roughness = abs(lobe.roughness);
+    let least = mix(RT_METAL_THROUGHPUT.x, RT_METAL_THROUGHPUT.y, saturate(roughness / RT_CAUSTIC_ROUGHNESS));
+    let bounces = select(RT_METAL_BOUNCES.x, RT_METAL_BOUNCES.y, roughness > RT_NOISELESS_ROUGHNESS);
+    return RT_TRACES_INDIRECT != 0 && bounce < bounces && dot(throughput, vec3f(1.0 / 3)) > 1 - (1 - least) / f32(bounce);
+}
+
+// The ways on from a hit, and the share of the light that each would carry.
+struct RtScattering {
+    specular: vec3f,
+    diffuse: vec3f,
+    passing: vec3f,
+}
+
+// Keeps one of the ways, at random, and has it carry what all of them would.
+fn rt_choose_scattering(ways: RtScattering, throughput: vec3f) -> RtScattering {
+    let shares = vec3f(rt_max3(ways.specular), rt_max3(ways.diffuse), rt_max3(ways.passing));
+    let total = max(dot(shares, vec3f(1)), RT_ROULETTE_THROUGHPUT / rt_max3(throughput));
+    let pick = rt_random() * total;
+    var kept: RtScattering;
+    if pick < shares.x {
+        kept.specular = vec3f(total / shares.x);
+    } else if pick < shares.x + shares.y {
+        kept.diffuse = ways.diffuse * total / shares.y;
+    } else if pick < dot(shares, vec3f(1)) {
+        kept.passing = ways.passing * total / shares.z;
+    }
+    return kept;
 }
 
 fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
     rt_random_state = options.seed;
     rt_is_noisy = false;
-    var path = RtPath(vec3f(), -1, vec3f(), false);
+    let is_reference = RT_TRACES_INDIRECT != 0 && options.is_reference;
+    var path = RtPath(vec3f(), RtDirectLight(), -1, vec3f(), false);
     var ray = first;
-    var throughput = vec3f(1);
+    var lobe = options.lobe;
+    // A lobe's ray may point under its surface, where it counts for nothing.
+    var throughput = vec3f(f32(dot(ray.direction, lobe.normal) >= 0));
+    // What a sample of the lights for the newest lobe is multiplied by, until it has been taken.
+    var lobe_throughput = vec3f(f32(rt_samples_lights(lobe)));
+    var lobe_f0 = vec3f(1);
+    var length = 0.0;
     var bounce = 1u;
-    for (var layer = 0u; layer < RT_MAX_LAYERS && any(throughput > vec3f(1e-4)); layer++) {
-        let hit = rt_closest_hit(ray);
+    for (var layer = 0u; layer < RT_MAX_LAYERS; layer++) {
+        if RT_TRACES_INDIRECT != 0 && any(lobe_throughput > vec3f()) {
+            let direct = rt_sample_direct(lobe, ray.far);
+            if bounce == 1 {
+                path.direct = direct;
+            } else {
+                let facet_cosine = dot(lobe.to_eye, rt_unit(lobe.to_eye + direct.direction));
+                path.radiance += lobe_throughput * rt_fresnel(lobe_f0, facet_cosine) * direct.radiance;
+            }
+            lobe_throughput = vec3f();
+        }
+        if all(throughput <= vec3f(1e-4)) {
+            break;
+        }
+        // Backs cast shadows, so they stop diffuse light too, and are black to it.
+        let hit = rt_nearest_hit(ray, RT_TRACES_INDIRECT != 0 && lobe.roughness < 0);
         if hit.distance < 0 {
-            // The roughness whose lobe is as wide as the ray.
-            path.radiance += throughput * rt_hooked_miss(ray, min(sqrt(ray.spread / 2), 0.5));
+            path.radiance += throughput * rt_sky_along(ray, lobe);
             break;
         }
         var surface = rt_surface(hit, ray);
         ray.near = min(rt_beyond(hit), ray.far);
         if path.distance < 0 {
-            if rt_is_own_surface(surface, hit, ray.origin, options.normal) {
+            if rt_is_own_surface(surface, hit, lobe) {
                 continue;
             }
             path.distance = hit.distance;
             path.motion = rt_hit_motion(hit, options.motion_frame);
         }
+        if RT_TRACES_INDIRECT != 0 && lobe.roughness < 0 && !rt_is_seen(hit) {
+            throughput *= rt_transparency(surface);
+            continue;
+        }
+        if any(surface.emissive > vec3f()) && rt_samples_lights(lobe) {
+            surface.emissive *= rt_emission_weight(lobe, ray.direction, surface, hit.distance);
+        }
+        // A rougher lobe reflects less, which `gain` makes up for.
+        var gain = 1.0;
+        let least_roughness = min(abs(lobe.roughness), RT_CAUSTIC_ROUGHNESS);
+        if RT_TRACES_INDIRECT != 0 && !is_reference && surface.roughness < least_roughness {
+            let cosine = abs(dot(surface.normal, ray.direction));
+            gain = rt_specular_albedo(vec3f(1), surface.roughness, cosine).x / rt_specular_albedo(vec3f(1), least_roughness, cosine).x;
+            surface.roughness = least_roughness;
+        }
+        if is_reference {
+            rt_begin_unlit_hit();
+        } else {
+            rt_begin_hit(surface, ray, hit.distance, length + hit.distance, options.query);
+        }
+        rt_wants_diffuse = false;
         let shaded = rt_hooked_shade(&surface, ray);
         path.radiance += throughput * surface.alpha * shaded;
 
         let to_eye = -ray.direction;
         let normal = rt_facing(surface.normal, to_eye);
-        let albedo = rt_specular_albedo(rt_f0(surface), surface.roughness, dot(normal, to_eye));
+        let f0 = rt_f0(surface);
+        let albedo = gain * rt_specular_albedo(f0, surface.roughness, dot(normal, to_eye));
         let transparency = rt_transparency(surface);
-        if bounce < options.bounces && surface.roughness < options.roughness_cutoff && all(transparency <= vec3f()) {
-            let lobe = rt_sample_ggx(normal, to_eye, surface.roughness, vec2f(rt_random(), rt_random()));
-            throughput *= rt_fresnel(rt_f0(surface), dot(to_eye, rt_unit(to_eye + lobe.direction))) * lobe.weight;
-            rt_is_noisy |= surface.roughness > 0.01;
-            let spread = ray.spread + surface.roughness * surface.roughness;
-            ray = RtRay(rt_lifted(surface), 0, lobe.direction, first.far, ray.width + ray.spread * hit.distance, spread);
-            bounce++;
+        // What the surface reflects does not pass through it as well.
+        var ways = RtScattering(vec3f(), vec3f(), transparency - (transparency - (1 - surface.alpha)) * albedo);
+        let is_followed = bounce < options.bounces || rt_follows_metal(lobe, throughput * f0, bounce);
+        if is_reference {
+            let diffuse = surface.alpha * rt_diffuse_color(surface) * f32(rt_wants_diffuse);
+            ways = rt_choose_scattering(RtScattering(surface.alpha * albedo, diffuse, ways.passing), throughput);
+            ways.specular *= surface.alpha;
+        } else if is_followed && surface.roughness < options.roughness_cutoff && all(transparency <= vec3f()) {
+            ways.specular = vec3f(gain);
         } else {
-            let sky = rt_hooked_miss(rt_ray(surface.position, reflect(ray.direction, normal)), surface.roughness);
-            path.radiance += throughput * surface.alpha * albedo * sky;
-            // What the surface reflects does not pass through it as well.
-            throughput *= transparency - (transparency - (1 - surface.alpha)) * albedo;
+            let ambient = rt_hooked_ambient(surface, reflect(ray.direction, normal), surface.roughness);
+            path.radiance += throughput * surface.alpha * albedo * ambient;
+        }
+
+        let is_diffuse = any(ways.diffuse > vec3f());
+        if is_diffuse || any(ways.specular > vec3f()) {
+            lobe = RtLobe(rt_lifted(surface), normal, to_eye, select(surface.roughness, RT_DIFFUSE, is_diffuse));
+            lobe_f0 = select(f0, vec3f(1), is_diffuse);
+            throughput *= ways.specular + ways.diffuse;
+            lobe_throughput = throughput * f32(rt_samples_lights(lobe));
+            let random = vec2f(rt_random(), rt_random());
+            var sample = rt_sample_ggx(normal, to_eye, surface.roughness, random);
+            if is_diffuse {
+                sample = RtLobeSample(rt_sample_diffuse(normal, random), 1);
+            }
+            throughput *= rt_fresnel(lobe_f0, dot(to_eye, rt_unit(to_eye + sample.direction))) * sample.weight;
+            sample.direction = rt_above(sample.direction, surface.face_normal);
+            rt_is_noisy |= surface.roughness > RT_NOISELESS_ROUGHNESS || is_reference;
+            let spread = ray.spread + surface.roughness * surface.roughness;
+            ray = RtRay(lobe.origin, 0, sample.direction, first.far, ray.width + ray.spread * hit.distance, spread);
+            length += hit.distance;
+            bounce++;
+        } else if any(ways.passing > vec3f()) {
+            throughput *= ways.passing;
+        } else {
+            break;
         }
     }
+    rt_end_hit();
     path.is_noisy = rt_is_noisy;
     return path;
 }
 
 // The radiance that arrives along a ray.
 fn rt_radiance(ray: RtRay) -> vec3f {
-    let bits = bitcast<vec3u>(ray.origin);
-    return rt_trace_path(ray, RtPathOptions(vec3f(), 1, 0, bits.x + 31 * bits.y + 977 * bits.z, 0)).radiance;
+    let bits = bitcast<vec3u>(ray.origin) ^ bitcast<vec3u>(ray.direction);
+    var options: RtPathOptions;
+    options.bounces = 1;
+    options.roughness_cutoff = RT_HOST_ROUGHNESS_CUTOFF;
+    options.seed = bits.x + 31 * bits.y + 977 * bits.z;
+    options.query = rt_host_query(ray.origin);
+    return rt_trace_path(ray, options).radiance;
 }

@@ -26,11 +26,20 @@ fn rt_is_hole(hit: RtHit) -> bool {
     return !RT_TRAVERSAL_TESTS_ALPHA && !rt_is_solid(hit);
 }
 
+fn rt_is_seen(hit: RtHit) -> bool {
+    return hit.is_front != 0 || (rt_entries[hit.row].flags & RT_DOUBLE_SIDED) != 0;
+}
+
 // The nearest surface that a reflection shows: no hole, and no back of a single-sided material.
+fn rt_closest_hit(ray: RtRay) -> RtHit {
+    return rt_nearest_hit(ray, false);
+}
+
+// The same, unless it `sees_backs`.
 //
 // wgpu cannot exempt an instance from face culling, so backs are passed by tracing again. Meshes
 // often hold a front face coincident with a back one, so that distance is searched with culling.
-fn rt_closest_hit(ray: RtRay) -> RtHit {
+fn rt_nearest_hit(ray: RtRay, sees_backs: bool) -> RtHit {
     var rest = ray;
     var flags = 0u;
     for (var layer = 0u; layer < 2 * RT_MAX_LAYERS; layer++) {
@@ -38,7 +47,7 @@ fn rt_closest_hit(ray: RtRay) -> RtHit {
         if hit.distance < 0 && flags == 0 {
             break;
         }
-        let is_seen = hit.distance >= 0 && (hit.is_front != 0 || (rt_entries[hit.row].flags & RT_DOUBLE_SIDED) != 0);
+        let is_seen = hit.distance >= 0 && (sees_backs || rt_is_seen(hit));
         if is_seen && !rt_is_hole(hit) {
             return hit;
         }

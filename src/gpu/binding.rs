@@ -14,6 +14,9 @@ use super::{Gpu, Shader};
 pub(crate) type Named<'a> = (&'static str, BindingResource<'a>);
 
 pub(crate) const STORAGE: BindingType = buffer(BufferBindingType::Storage { read_only: true });
+pub(crate) const WRITABLE: BindingType = buffer(BufferBindingType::Storage { read_only: false });
+pub(crate) const UNFILTERED: BindingType =
+    texture(TextureSampleType::Float { filterable: false }, false);
 pub(crate) const FILTERED: BindingType =
     texture(TextureSampleType::Float { filterable: true }, false);
 pub(crate) const INTEGERS: BindingType = texture(TextureSampleType::Uint, false);

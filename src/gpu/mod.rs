@@ -9,6 +9,7 @@ mod pipeline;
 mod shader;
 mod submission;
 mod table;
+mod tracked;
 mod transfers;
 
 use std::{
@@ -22,6 +23,7 @@ pub(crate) use pipeline::{OWN_GROUP, Pipeline, SharedGroups};
 pub(crate) use shader::{Linker, Shader, Source};
 pub(crate) use submission::{SubmissionStatus, on_outcome};
 pub(crate) use table::{Pool, Table};
+pub(crate) use tracked::{Tracked, TrackedBytes};
 pub(crate) use transfers::{STAGING_CHUNK_BYTES, Staged, Transfers};
 
 use crate::{Error, Lack, Result};

@@ -1,12 +1,17 @@
 //! Directional, point and spot lights.
 
+use bytemuck::{Pod, Zeroable};
 use glam::{DVec3, Vec3};
 
-use super::light_tree::{RtLight, RtLightNode, build_light_tree};
+use super::light_tree::{LightTree, RtLightNode};
 use crate::{
     LightId, MAX_COORDINATE, Result,
     error::{check_limit, check_numbers, ensure},
-    plan::{index::LightIndex, registry::Registry},
+    gpu::Tracked,
+    plan::{
+        index::{Index, IndexSet, LightIndex},
+        registry::Registry,
+    },
 };
 
 /// A light that shades hits and casts shadows, in the units of `KHR_lights_punctual`.
@@ -41,6 +46,18 @@ pub enum Light {
         /// The angles from the axis, in radians, at which it starts and ends fading.
         cone: [f32; 2],
     },
+}
+
+/// `RtLight` in WGSL.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+pub(crate) struct RtLight {
+    pub position: Vec3,
+    pub range: f32,
+    pub direction: Vec3,
+    pub cone_scale: f32,
+    pub intensity: Vec3,
+    pub cone_offset: f32,
 }
 
 #[derive(Debug, PartialEq)]
@@ -89,59 +106,82 @@ impl Light {
     }
 }
 
-/// The lights as the shaders read them.
-#[derive(Debug)]
-pub(crate) struct LightTables {
-    /// Directional ones first, brightest first.
-    pub lights: Vec<RtLight>,
-    pub directional_count: u32,
-    /// A tree over the rest.
-    pub nodes: Vec<RtLightNode>,
-}
-
 #[derive(Debug)]
 pub(crate) struct Lights {
     all: Registry<LightIndex, Stored>,
     limit: u32,
-    pub(super) is_dirty: bool,
+    edited: IndexSet<LightIndex>,
+    /// The directional lights as of the last refresh, brightest first.
+    sun_indices: Vec<LightIndex>,
+    pub suns: Tracked<RtLight>,
+    /// Point and spot lights at their indices, and the tree over them.
+    pub locals: Tracked<RtLight>,
+    pub tree: LightTree,
 }
 
 impl Lights {
     pub(super) fn new(limit: u32) -> Self {
-        Self { all: Registry::new("light"), limit, is_dirty: false }
+        Self {
+            all: Registry::new("light"),
+            limit,
+            edited: IndexSet::default(),
+            sun_indices: Vec::new(),
+            suns: Tracked::default(),
+            locals: Tracked::default(),
+            tree: LightTree::default(),
+        }
     }
 
     pub fn add(&mut self, light: Light, origin: DVec3) -> Result<LightId> {
         let stored = light.store(origin)?;
         check_limit("lights", u64::from(self.all.count()) + 1, self.limit)?;
-        self.is_dirty = true;
-        Ok(LightId(self.all.insert(stored)))
+        let key = self.all.insert(stored);
+        self.edited.insert(key.index);
+        Ok(LightId(key))
     }
 
     pub fn replace(&mut self, id: LightId, light: Light, origin: DVec3) -> Result<()> {
         let (index, stored) = (self.all.resolve(id.0)?, light.store(origin)?);
-        self.is_dirty |= self.all[index] != stored;
-        self.all[index] = stored;
+        if self.all[index] != stored {
+            self.all[index] = stored;
+            self.edited.insert(index);
+        }
         Ok(())
     }
 
     pub fn remove(&mut self, id: LightId) -> Result<()> {
         let index = self.all.revoke(id.0)?;
         self.all.release(index);
-        self.is_dirty = true;
+        self.edited.insert(index);
         Ok(())
     }
 
-    pub(super) fn tables(&self, origin: DVec3) -> LightTables {
-        let suns = self.all.values().filter(|light| light.position.is_none());
-        let mut lights: Vec<_> = suns.map(|light| light.packed).collect();
-        lights.sort_by(|a, b| b.intensity.element_sum().total_cmp(&a.intensity.element_sum()));
-        let directional_count = lights.len();
-        let relative = |light: &Stored| {
-            Some(RtLight { position: (light.position? - origin).as_vec3(), ..light.packed })
-        };
-        lights.extend(self.all.values().filter_map(relative));
-        let nodes = build_light_tree(&mut lights, directional_count);
-        LightTables { lights, directional_count: directional_count as u32, nodes }
+    pub(super) fn is_dirty(&self) -> bool {
+        !self.edited.is_empty()
+    }
+
+    /// Brings the arrays and the tree up to date.
+    pub(super) fn refresh(&mut self, origin: DVec3, has_origin_moved: bool) {
+        let Self { all, edited, sun_indices, suns, locals, tree, .. } = self;
+        if has_origin_moved {
+            edited.extend(all.indices());
+        }
+        let is_sun = |&index: &LightIndex| all.get(index).is_some_and(|it| it.position.is_none());
+        sun_indices.retain(|&index| !edited.contains(index));
+        sun_indices.extend(edited.members().iter().copied().filter(is_sun));
+        let brightness = |&index: &LightIndex| all[index].packed.intensity.element_sum();
+        sun_indices.sort_by(|a, b| brightness(b).total_cmp(&brightness(a)));
+        suns.assign(&sun_indices.iter().map(|&index| all[index].packed).collect::<Vec<_>>());
+
+        tree.update(edited.members().iter().map(|&index| {
+            let leaf = all.get(index).and_then(|&Stored { packed, position }| {
+                let position = (position? - origin).as_vec3();
+                *locals.edit(index.get()) = RtLight { position, ..packed };
+                Some(RtLightNode::leaf([position; 2], packed.intensity.element_sum(), packed.range))
+            });
+            (index.get(), leaf)
+        }));
+        locals.truncate(all.end());
+        edited.clear();
     }
 }

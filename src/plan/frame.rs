@@ -38,6 +38,8 @@ pub(crate) struct FramePlan<'a> {
     pub retransforms: Cow<'a, [Retransform]>,
     /// At most one for each row, and for each TLAS index.
     pub writes: Vec<InstanceWrite>,
+    /// Rows that have left the TLAS.
+    pub departures: Vec<Row>,
     pub tlas_work: TlasWork,
     pub scratch: ScratchSizes,
 

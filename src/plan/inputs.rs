@@ -3,7 +3,7 @@
 use super::{
     GeomSlice, Model, Visibility,
     index::{GeometryIndex, Row},
-    matrix::Sphere,
+    matrix::Aabb,
 };
 use crate::Result;
 
@@ -38,7 +38,7 @@ pub(crate) struct Draw {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Geometry {
     pub slice: GeomSlice,
-    pub bounds: Sphere,
+    pub bounds: Aabb,
     /// For geometry in the deformed buffers, the pose that was written last.
     pub pose: Option<PoseSlot>,
     pub contents: Contents,

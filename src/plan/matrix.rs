@@ -121,6 +121,32 @@ pub fn models_dirty(current: &[Model], baked: &[Model]) -> bool {
     current.len() != baked.len() || current.iter().zip(baked).any(differs)
 }
 
+/// A box along the axes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Aabb {
+    pub centre: Vec3,
+    pub half_size: Vec3,
+}
+
+impl Aabb {
+    pub fn between(low: Vec3, high: Vec3) -> Self {
+        Self { centre: low.midpoint(high), half_size: (high - low).abs() / 2.0 }
+    }
+
+    pub fn sphere(&self) -> Sphere {
+        Sphere { centre: self.centre, radius_squared: self.half_size.length_squared() }
+    }
+
+    /// The box around the transformed one, and the mean area that the latter shows over all directions.
+    pub fn placed(&self, model: &Model) -> (Self, f32) {
+        let matrix = model.matrix().0;
+        let [a, b, c] = [0, 1, 2].map(|at| matrix.col(at).truncate() * self.half_size[at]);
+        let area = 2.0 * (a.cross(b).length() + b.cross(c).length() + c.cross(a).length());
+        let centre = matrix.transform_point3(self.centre);
+        (Self { centre, half_size: a.abs() + b.abs() + c.abs() }, area)
+    }
+}
+
 /// A bounding sphere.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Sphere {
@@ -129,10 +155,6 @@ pub(crate) struct Sphere {
 }
 
 impl Sphere {
-    pub fn around(low: Vec3, high: Vec3) -> Self {
-        Self { centre: low.midpoint(high), radius_squared: low.distance_squared(high) / 4.0 }
-    }
-
     /// Scales by the mean of the axes: good enough to rank and to judge motion.
     #[inline]
     pub fn placed(&self, model: &Model) -> Self {

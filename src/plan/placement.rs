@@ -44,6 +44,10 @@ impl Placement {
         self.rows.len() as u32
     }
 
+    pub fn instance(&self, row: Row) -> Option<Instance> {
+        self.states.get(row)?.instance
+    }
+
     /// Whether any row waits for the TLAS to grow.
     pub fn is_waiting(&self) -> bool {
         !self.dirty.is_empty()
@@ -168,6 +172,7 @@ impl Placement {
                 }
                 (_, new) => {
                     gaps.extend(previous.map(|old| old.index));
+                    plan.departures.extend(previous.map(|_| row));
                     arrivals.extend(new.map(|new| (row, new)));
                 }
             }

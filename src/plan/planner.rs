@@ -9,8 +9,8 @@ use super::{
     changes::ChangeSet,
     compaction::{Compaction, Compactor},
     drift::Drift,
-    frame::{BuildMode, FramePlan, TlasShape, TlasWork},
-    index::GeometryIndex,
+    frame::{BuildMode, FramePlan, Instance, TlasShape, TlasWork},
+    index::{GeometryIndex, Row},
     inputs::{BlasKind, Capabilities, DrawList, PoseSlot, SizeQueries},
     memory::{AccelMemory, FRAMES_IN_FLIGHT, Ledger},
     placement::Placement,
@@ -147,6 +147,10 @@ impl Planner {
         self.traced_origin
     }
 
+    pub fn viewer(&self) -> Vec3 {
+        self.viewer
+    }
+
     pub fn status(&self) -> Status {
         Status {
             totals: self.totals,
@@ -159,6 +163,16 @@ impl Planner {
             pending_compactions: self.compactor.pending() as u32,
             memory: self.ledger.memory(),
         }
+    }
+
+    /// What a row has in the live TLAS.
+    pub fn instance(&self, row: Row) -> Option<Instance> {
+        self.placement.instance(row)
+    }
+
+    /// Whether the TLAS has stopped following the draws.
+    pub fn is_frozen(&self) -> bool {
+        self.is_frozen
     }
 
     pub fn is_built(&self, geometry: GeometryIndex) -> bool {

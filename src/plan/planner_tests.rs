@@ -18,7 +18,7 @@ use super::{
         BlasKind, Capabilities, CompactionSupport, Contents, Draw, DrawList, Geometry, PoseSlot,
         SizeQueries, Sizes,
     },
-    matrix::Sphere,
+    matrix::Aabb,
     planner::{Planner, PlannerSettings},
 };
 use crate::Result;
@@ -281,7 +281,7 @@ impl Game {
         let sig =
             GeomSig { index_count: 3 * triangles, generation: index.into(), ..Default::default() };
         let (slice, bounds) =
-            (GeomSlice { sig, vertex_count: 3 }, Sphere::around(Vec3::NEG_ONE, Vec3::ONE));
+            (GeomSlice { sig, vertex_count: 3 }, Aabb::between(Vec3::NEG_ONE, Vec3::ONE));
         let pose = (triangles % 3 == 1).then(PoseSlot::default);
         self.world.geometries.push(Geometry { slice, bounds, pose, contents: Contents::Intact });
         GeometryIndex::new(index)

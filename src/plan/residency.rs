@@ -184,8 +184,11 @@ impl Residency {
     fn activate(&mut self, index: GeometryIndex, list: &impl DrawList, plan: &mut FramePlan) {
         if !self.orphans.remove(&index) {
             let geometry = list.geometry(index);
-            let record =
-                Record { slice: geometry.slice, bounds: geometry.bounds, ..Default::default() };
+            let record = Record {
+                slice: geometry.slice,
+                bounds: geometry.bounds.sphere(),
+                ..Default::default()
+            };
             *self.records.entry(index) = Some(record);
             self.by_generation.insert(geometry.slice.sig.generation, index);
             plan.acquired.push(index);

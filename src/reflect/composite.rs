@@ -104,7 +104,8 @@ impl Composite {
             *device == self.gpu.device,
             "this `Composite` belongs to another device than the view"
         );
-        let groups = SharedGroups { scene: None, host: self.shared.hook_group(inputs)? };
+        let groups =
+            SharedGroups { scene: None, host: self.shared.hook_group(inputs.hook_bindings)? };
         let mut resources = self.shared.resources(inputs, &last.uniforms, targets, &last.frame);
         resources.extend([
             texture("rt_reflections", &targets.image),

@@ -13,7 +13,8 @@ pub enum Quality {
     Medium,
     /// From two rays for every glossy pixel to one for every 2.
     High,
-    /// One ray a pixel, averaged with no filtering or clamping until the view or scene changes.
+    /// One path a pixel, averaged with no filtering until the view or scene changes. With traced
+    /// light it follows every bounce.
     Reference,
 }
 
@@ -71,12 +72,15 @@ impl DebugView {
 pub struct Settings {
     /// How much to spend on glossy surfaces.
     pub quality: Quality,
-    /// How many times a ray may be reflected, from 1 to 4. Default: 1.
+    /// How many times a ray may be reflected, from 1 to 4. With traced light, metals reflect
+    /// regardless. Default: 1.
     pub bounces: u32,
     /// Surfaces this rough get no reflections; those fade from three quarters of it. Default: 0.6.
     pub roughness_cutoff: f32,
     /// Beyond this, rays see the sky. Default: no limit.
     pub max_distance: f32,
+    /// Whether to fill [`View::diffuse`](super::View::diffuse).
+    pub diffuse: bool,
     /// What to show in place of the reflections.
     pub debug: DebugView,
     /// Whether to measure [`View::timings`](super::View::timings), if the device has timestamps.
@@ -90,6 +94,7 @@ impl Default for Settings {
             bounces: 1,
             roughness_cutoff: 0.6,
             max_distance: f32::INFINITY,
+            diffuse: false,
             debug: DebugView::Off,
             timed: false,
         }

@@ -7,10 +7,10 @@ use naga::back::{hlsl, msl, pipeline_constants::process_overrides, spv};
 
 use super::{Cast, Hit, Ray, caster, passes, uniforms::ViewUniforms};
 use crate::{
-    Hooks, HostLayout, RtGeomEntry, Tracer,
+    Hooks, HostLayout, Indirect, RtGeomEntry, Tracer,
     accel::{entry_table, gather},
     gpu::{Source, kernel, library::FILES},
-    lighting::light_tree::{RtLight, RtLightNode},
+    lighting::{cache, light_tree::RtLightNode, lights::RtLight},
     plan::changes::{Retransform, Slide},
     scene::{
         ShaderOptions,
@@ -21,7 +21,7 @@ use crate::{
     },
 };
 
-const SCREEN_SPACE: [&str; 7] = [
+const SCREEN_SPACE: [&str; 8] = [
     "reflect/classify",
     "reflect/accumulate",
     "reflect/filter_along",
@@ -29,7 +29,9 @@ const SCREEN_SPACE: [&str; 7] = [
     "reflect/average",
     "reflect/match_samples",
     "reflect/composite",
+    "reflect/diffuse_output",
 ];
+const CACHE_PASSES: [&str; 2] = ["lighting/update_schedule", "lighting/update_resolve"];
 const DECODER: &str =
     "fn decode(vertex: u32, p: vec4f) -> RtVertex { return rt_plain_vertex(p.xyz); }";
 
@@ -43,6 +45,7 @@ fn options() -> Vec<ShaderOptions> {
             for texture_array in [Some(8), None] {
                 all.push(ShaderOptions {
                     tracer,
+                    indirect: Indirect::ALL[all.len() % Indirect::ALL.len()],
                     host_layout,
                     texture_array,
                     flip_winding: host_layout.is_some(),
@@ -56,10 +59,16 @@ fn options() -> Vec<ShaderOptions> {
 fn kernels() -> Vec<Source> {
     let poses = [None, Some(HostLayout::new(12))].map(posing::source);
     let nothing = kernel::base_linker().link("upkeep/nothing");
-    [entry_table::source(), gather::source(), decode::source(DECODER), nothing]
-        .into_iter()
-        .chain(poses)
-        .collect()
+    [
+        entry_table::source(),
+        gather::source(),
+        decode::source(DECODER),
+        cache::shift_source(),
+        nothing,
+    ]
+    .into_iter()
+    .chain(poses)
+    .collect()
 }
 
 /// Every pass and caster.
@@ -68,7 +77,13 @@ fn passes(options: &ShaderOptions, hooks: &Hooks) -> Vec<Source> {
     let casters = [Cast::Closest, Cast::Surface, Cast::Shadow]
         .map(|cast| caster::source(options, cast).unwrap());
     let others = SCREEN_SPACE.map(|file| screen_space.link(file));
-    [tracing.link("reflect/trace")].into_iter().chain(casters).chain(others).collect()
+    let mut all: Vec<_> =
+        [tracing.link("reflect/trace")].into_iter().chain(casters).chain(others).collect();
+    if options.traces_indirect(hooks) {
+        all.push(tracing.link("lighting/update_trace"));
+        all.extend(CACHE_PASSES.map(|file| screen_space.link(file)));
+    }
+    all
 }
 
 fn parse(source: &Source) -> (naga::Module, naga::valid::ModuleInfo) {
@@ -180,7 +195,7 @@ fn hooks_can_use_every_documented_name() {
     assert!(documented.len() > 20 && missing.is_empty(), "{missing:?}");
 }
 
-/// WebGPU's defaults, less what is kept for a cache of light and a software BVH.
+/// WebGPU's defaults, less one buffer that is kept for a software BVH.
 #[test]
 fn every_pass_fits_webgpus_default_limits() {
     use naga::{AddressSpace, ImageClass, TypeInner};
@@ -209,7 +224,7 @@ fn every_pass_fits_webgpus_default_limits() {
                 .global_variables
                 .iter()
                 .any(|(_, found)| found.name.as_deref() == Some("rt_cast_rays"));
-            let kept = if is_caster { 1 } else { 2 };
+            let kept = if is_caster { 0 } else { 1 };
             assert!(
                 buffers + kept <= limits.max_storage_buffers_per_shader_stage,
                 "{}",
@@ -258,7 +273,7 @@ fn rust_and_wgsl_agree_on_layouts() {
         RtPackedVertex = PackedVertex: position tangent normal color uv second_uv;
         RtMap = MapRow: linear offset wrap flags;
         RtLight = RtLight: position range direction cone_scale intensity cone_offset;
-        RtLightNode = RtLightNode: low power high range first count;
+        RtLightNode = RtLightNode: low power high range first count parent;
         RtSlide = Slide: translation row;
         RtRetransform = Retransform: model row;
         RtRowWrite = entry_table::RowWrite: entry instance_tail row tlas_index was_traced;
@@ -268,6 +283,8 @@ fn rust_and_wgsl_agree_on_layouts() {
         RtCastRay = Ray: origin near direction far;
         RtCastHit = Hit: distance user triangle is_front normal transmittance base_color;
     }
+    let cache_bytes = ["RtCache", "RtCacheState"].map(|name| layout(name).1 as u64);
+    assert_eq!(cache_bytes, [cache::CELL_BYTES, cache::STATE_BYTES]);
     let material = fields!(MaterialRow: base_color emissive metallic roughness specular transmission normal_scale alpha_cutoff is_blended);
     assert_eq!(layout("RtMaterial"), (material, offset_of!(MaterialRow, maps)));
     let entry = fields!(RtGeomEntry: model index_offset index_count base_vertex material_index base_color_index

@@ -55,10 +55,10 @@ impl SharedBindings {
         }
     }
 
-    pub fn hook_group<'a>(&self, inputs: &ViewInputs<'a>) -> Result<Option<&'a BindGroup>> {
-        let matches = inputs.hook_bindings.is_some() == self.hook_layout.is_some();
+    pub fn hook_group<'a>(&self, given: Option<&'a BindGroup>) -> Result<Option<&'a BindGroup>> {
+        let matches = given.is_some() == self.hook_layout.is_some();
         ensure!(matches, "give `hook_bindings` if, and only if, the hooks have a layout");
-        Ok(inputs.hook_bindings)
+        Ok(given)
     }
 
     pub fn resources<'a>(

@@ -11,7 +11,10 @@
 use wgpu::{BufferUsages, TextureFormat, TextureView};
 
 use super::view::ViewFrame;
-use crate::gpu::{Gpu, texture_descriptor};
+use crate::{
+    Result,
+    gpu::{Gpu, texture_descriptor},
+};
 
 const WORD: TextureFormat = TextureFormat::R32Uint;
 const TWO_WORDS: TextureFormat = TextureFormat::Rgba16Uint;
@@ -45,16 +48,20 @@ pub(super) struct Targets {
     pub ray_count: wgpu::Buffer,
     /// For reference quality only.
     pub sums: Option<wgpu::Buffer>,
+    /// For the diffuse output only.
+    pub irradiance: Option<TextureView>,
+}
+
+fn storage_texture(gpu: &Gpu, label: &str, size: [u32; 2], format: TextureFormat) -> TextureView {
+    let usage = wgpu::TextureUsages::STORAGE_BINDING | wgpu::TextureUsages::COPY_SRC;
+    gpu.device
+        .create_texture(&texture_descriptor(label, size, format, usage))
+        .create_view(&Default::default())
 }
 
 impl Targets {
     pub fn new(gpu: &Gpu, size: [u32; 2], has_sums: bool) -> Self {
-        let texture = |label, format| {
-            let usage = wgpu::TextureUsages::STORAGE_BINDING | wgpu::TextureUsages::COPY_SRC;
-            gpu.device
-                .create_texture(&texture_descriptor(label, size, format, usage))
-                .create_view(&Default::default())
-        };
+        let texture = |label, format| storage_texture(gpu, label, size, format);
         let pair = |label, format| PingPong([(); 2].map(|()| texture(label, format)));
         let count_usage = BufferUsages::STORAGE
             | BufferUsages::UNIFORM
@@ -70,12 +77,20 @@ impl Targets {
             history: texture("rt history", RADIANCE),
             ray_count: gpu.buffer("rt ray count", 16, count_usage),
             sums: has_sums.then(|| gpu.buffer("rt sums", sum_bytes, BufferUsages::STORAGE)),
+            irradiance: None,
         }
+    }
+
+    pub fn add_irradiance(&mut self, gpu: &Gpu) -> Result<()> {
+        let create = || Ok(storage_texture(gpu, "rt irradiance", self.size, RADIANCE));
+        self.irradiance = Some(gpu.checked(create)?);
+        Ok(())
     }
 
     pub fn bytes(&self) -> u64 {
         let single = [&self.samples, &self.image, &self.history];
-        let views = self.guides.0.iter().chain(&self.states.0).chain(single);
+        let views =
+            self.guides.0.iter().chain(&self.states.0).chain(single).chain(&self.irradiance);
         let textures = views.map(|view| {
             view.texture().format().theoretical_memory_footprint(view.texture().size())
         });

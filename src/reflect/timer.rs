@@ -10,14 +10,21 @@ use wgpu::{BufferUsages, CommandEncoder, QUERY_SIZE};
 use crate::gpu::Gpu;
 
 /// One more than the most passes in a frame.
-const MAX_TIMESTAMPS: u32 = 16;
+const MAX_TIMESTAMPS: u32 = 32;
 
 /// The GPU time of each pass in one frame.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Timings(Vec<(&'static str, Duration)>);
 
 impl Timings {
-    /// The name and time of each pass, in the order in which they ran. Which run depends on the
+    fn add(&mut self, pass: &'static str, time: Duration) {
+        match self.0.iter_mut().find(|(name, _)| *name == pass) {
+            Some((_, sum)) => *sum += time,
+            None => self.0.push((pass, time)),
+        }
+    }
+
+    /// The name and time of each pass, in the order in which they first ran. Which run depends on the
     /// settings and the inputs.
     pub fn iter(&self) -> impl Iterator<Item = (&'static str, Duration)> {
         self.0.iter().copied()
@@ -94,7 +101,8 @@ impl Stopwatch<'_> {
             let nanoseconds =
                 ticks.windows(2).map(|pair| pair[1].saturating_sub(pair[0]) as f64 * period);
             let times = nanoseconds.map(|time| Duration::from_nanos(time as u64));
-            let timings = Timings(names.into_iter().zip(times).collect());
+            let mut timings = Timings::default();
+            names.into_iter().zip(times).for_each(|(name, time)| timings.add(name, time));
             *latest.lock().unwrap_or_else(PoisonError::into_inner) = Some(timings);
         });
     }

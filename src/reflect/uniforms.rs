@@ -48,6 +48,7 @@ pub(super) struct ViewUniforms {
     debug: u32,
     samples: u32,
     ray_share: f32,
+    cell_pixels: f32,
 }
 
 /// Goes round a 2×2 quad, so that the squares of a chessboard alternate, and takes the quads of a 4×2
@@ -95,7 +96,7 @@ impl ViewUniforms {
             relative_from_view: camera.relative_from_view.as_mat4(),
             eye: camera.eye.as_vec4(),
             level_lobes: quality.level_lobes().into(),
-            camera: (camera.position - scene.traced_origin).as_vec3(),
+            camera: frame.traced_camera(),
             pixel_angle: camera.pixel_angle as f32,
             f0: if let F0::Constant(f0) = inputs.f0 { f0.into() } else { Vec3::ZERO },
             roughness,
@@ -133,6 +134,7 @@ impl ViewUniforms {
             debug: settings.debug as u32,
             samples: inputs.depth.texture().sample_count(),
             ray_share: if settings.quality == Quality::Reference { 0.0 } else { RAY_SHARE },
+            cell_pixels: frame.cell_pixels(),
         }
     }
 }

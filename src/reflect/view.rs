@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use glam::Vec3;
+
 use super::{
     Quality, Settings, Timings, ViewInputs,
     camera::Camera,
@@ -17,8 +19,13 @@ use crate::{
     support::TIMESTAMPS,
 };
 
-/// The most pixels in a view: what one launch of rays can hold.
+/// The most pixels in a view: what one launch can hold beside the cache's rays.
 const MAX_PIXELS: u64 = 1 << 26;
+/// The cache's cells that fill a view when they are at their largest. More would share its rays
+/// too thinly.
+const CELLS_IN_VIEW: f32 = 7000.0;
+/// Smaller cells would lie between pixels, where nothing asks for them.
+const MIN_CELL_PIXELS: f32 = 2.0;
 
 /// One camera's output and history. Any number of views can share a scene.
 #[derive(Debug, Default)]
@@ -26,12 +33,15 @@ pub struct View {
     /// Free to change at any time.
     pub settings: Settings,
     pub(super) state: Option<ViewState>,
+    /// The scene that it last rendered, and the updates that its cache had had by then.
+    pub(super) cache_updates: Option<(u64, u64)>,
 }
 
 /// What one frame of a view was rendered with.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ViewFrame {
     pub number: u32,
+    pub size: [u32; 2],
     pub camera: Camera,
     pub pre_exposure: f32,
     pub scene: SceneFrame,
@@ -59,7 +69,7 @@ pub(super) struct ViewState {
 impl View {
     /// A view with no history. It takes its size from the inputs that it is rendered with.
     pub fn new(settings: Settings) -> Self {
-        Self { settings, state: None }
+        Self { settings, ..Default::default() }
     }
 
     /// The last rendering, as `Rgba16Float` of the viewport's size: pre-exposed radiance, and in
@@ -69,6 +79,14 @@ impl View {
     /// `None` until a viewport that is not empty has been rendered. A new size makes a new texture.
     pub fn output(&self) -> Option<&wgpu::TextureView> {
         Some(&self.state.as_ref()?.targets.image)
+    }
+
+    /// With [`Settings::diffuse`] on: the pre-exposed irradiance of each pixel's surface, as
+    /// `Rgba16Float` of the viewport's size. It is all the light that hits get besides that of
+    /// [`Light`](crate::Light)s, so a diffuse surface shows its albedo times this over π. Alpha is 0
+    /// on the background, and 1 elsewhere.
+    pub fn diffuse(&self) -> Option<&wgpu::TextureView> {
+        self.state.as_ref()?.targets.irradiance.as_ref()
     }
 
     /// The latest frame that the GPU has finished with [`Settings::timed`] on.
@@ -106,6 +124,11 @@ impl View {
             }
         };
         let state = self.state.insert(state);
+        if !self.settings.diffuse {
+            state.targets.irradiance = None;
+        } else if state.targets.irradiance.is_none() {
+            state.targets.add_irradiance(gpu)?;
+        }
         let is_timed = self.settings.timed && gpu.features.contains(TIMESTAMPS);
         state.timer = is_timed.then(|| state.timer.take().unwrap_or_else(|| Timer::new(gpu)));
         Ok(Some(state))
@@ -113,6 +136,16 @@ impl View {
 }
 
 impl ViewFrame {
+    /// In the TLAS's space.
+    pub fn traced_camera(&self) -> Vec3 {
+        (self.camera.position - self.scene.traced_origin).as_vec3()
+    }
+
+    /// The most pixels across a fine cell of the cache. Their number does not grow with the view's.
+    pub fn cell_pixels(&self) -> f32 {
+        (self.size[0] as f32 * self.size[1] as f32 / CELLS_IN_VIEW).sqrt().max(MIN_CELL_PIXELS)
+    }
+
     /// Whether this frame can use the history that `last` left.
     fn continues(&self, last: &Self) -> bool {
         let is_still = self.camera.matches(&last.camera)
@@ -133,6 +166,7 @@ impl ViewState {
     ) -> Result<Rendering> {
         let frame = ViewFrame {
             number: self.last.as_ref().map_or(0, |last| last.frame.number.wrapping_add(1)),
+            size: self.targets.size,
             camera: Camera::new(inputs, scene.origin().into())?,
             pre_exposure: inputs.pre_exposure,
             scene: scene.frame(),

@@ -6,17 +6,17 @@ use wgpu::{BindGroup, BindingResource, BindingType, Buffer, Features, ShaderStag
 
 use super::textures::Textures;
 use crate::{
-    Error, Result, Tracer,
+    Error, Indirect, Result, SceneDescriptor, Tracer,
     accel::{Accel, GeometryBuffers},
     gpu::{
         Gpu, Layout, Slot,
-        binding::{FILTERED, INTEGERS, SAMPLER, STORAGE, TLAS},
+        binding::{FILTERED, INTEGERS, SAMPLER, STORAGE, TLAS, UNFILTERED, WRITABLE},
     },
     plan::index::{Index, TextureIndex},
 };
 
-/// In the order of their binding numbers. The last two need texture arrays.
-pub(crate) const SLOTS: [(&str, BindingType); 11] = [
+/// In the order of their binding numbers.
+pub(crate) const SLOTS: [(&str, BindingType); 13] = [
     ("rt_entries", STORAGE),
     ("rt_tables", STORAGE),
     ("rt_vertices", STORAGE),
@@ -26,6 +26,8 @@ pub(crate) const SLOTS: [(&str, BindingType); 11] = [
     ("rt_sampler", SAMPLER),
     ("rt_sky", FILTERED),
     ("rt_brdf_table", FILTERED),
+    ("rt_cache", WRITABLE),
+    ("rt_sky_table", UNFILTERED),
     ("rt_texture_count", INTEGERS),
     ("rt_textures", FILTERED),
 ];
@@ -43,7 +45,9 @@ pub(super) struct Resources {
     pub tables: Buffer,
     pub geometry: GeometryBuffers,
     pub sky: TextureView,
+    pub sky_table: TextureView,
     pub brdf_table: TextureView,
+    pub cache: Option<Buffer>,
 }
 
 /// The texture pool as it is bound.
@@ -69,16 +73,19 @@ pub(super) struct Bindings {
 }
 
 impl Bindings {
-    pub fn new(gpu: &Gpu, tracer: Tracer, array_length: Option<u32>) -> Self {
+    pub fn new(gpu: &Gpu, settings: &SceneDescriptor, array_length: Option<u32>) -> Self {
         let slot = |(binding, (name, ty))| Slot { name, binding, ty, count: None };
         let mut slots: Vec<_> = (0..).zip(SLOTS).map(slot).collect();
         match array_length {
             Some(length) => slots[SLOTS.len() - 1].count = NonZeroU32::new(length),
             None => slots.truncate(SLOTS.len() - 2),
         }
+        if settings.indirect != Indirect::Traced {
+            slots.retain(|slot| !matches!(slot.name, "rt_cache" | "rt_sky_table"));
+        }
         Self {
             gpu: gpu.clone(),
-            layout: Layout::new(gpu, "rt scene", stages(tracer), &slots),
+            layout: Layout::new(gpu, "rt scene", stages(settings.tracer), &slots),
             sampler: gpu.linear_sampler("rt scene", wgpu::AddressMode::Repeat),
             array_length,
             resources: None,
@@ -136,7 +143,8 @@ impl Bindings {
         let (resources, tlas) =
             self.resources.as_ref().zip(accel.binding()).ok_or(Error::NotPrepared)?;
         let create = || {
-            let Resources { entries, tables, geometry, sky, brdf_table } = resources;
+            let Resources { entries, tables, geometry, sky, sky_table, brdf_table, cache } =
+                resources;
             let mut named = vec![
                 ("rt_entries", entries.as_entire_binding()),
                 ("rt_tables", tables.as_entire_binding()),
@@ -146,8 +154,10 @@ impl Bindings {
                 ("rt_sampler", BindingResource::Sampler(&self.sampler)),
                 ("rt_sky", BindingResource::TextureView(sky)),
                 ("rt_brdf_table", BindingResource::TextureView(brdf_table)),
+                ("rt_sky_table", BindingResource::TextureView(sky_table)),
                 tlas,
             ];
+            named.extend(cache.iter().map(|cache| ("rt_cache", cache.as_entire_binding())));
             let pool: Vec<_>;
             if let Some(BoundTextures { views, white, count }) = &self.textures {
                 pool = views.iter().map(|view| view.as_ref().unwrap_or(white)).collect();

@@ -1,7 +1,7 @@
 //! The choices that a scene is made with.
 
 use super::HostLayout;
-use crate::{Budget, Builder, Compaction, RtDynamicMode, Tracer};
+use crate::{Budget, Builder, Compaction, Indirect, RtDynamicMode, Tracer};
 
 /// How to set a [`Scene`](super::Scene) up. The defaults suit most hosts; end a literal with
 /// `..Default::default()`, as fields will be added.
@@ -13,6 +13,8 @@ pub struct SceneDescriptor {
     pub tracer: Tracer,
     /// How acceleration structures are built.
     pub builder: Builder,
+    /// Where hits get their indirect light.
+    pub indirect: Indirect,
     /// How much each frame may build.
     pub budget: Budget,
     /// A hard cap on [`AccelMemory::total`](crate::AccelMemory::total), in bytes. The BLAS
@@ -34,6 +36,7 @@ impl Default for SceneDescriptor {
             mode: RtDynamicMode::Auto,
             tracer: Tracer::Auto,
             builder: Builder::Auto,
+            indirect: Indirect::Traced,
             budget: Budget::default(),
             memory_cap: None,
             compaction: Compaction::Auto,

@@ -1,8 +1,10 @@
 //! One frame of upkeep: change set, planner, frame plan, back end, bindings.
 
-use glam::DVec3;
+use glam::{DVec3, Vec3};
 
-use super::{Limits, Scene, Stats, bindings::Resources, draws::SceneView, geometry::MAX_JOINTS};
+use super::{
+    Limits, Scene, Stats, bindings::Resources, draws::SceneView, emitters, geometry::MAX_JOINTS,
+};
 use crate::{Budget, Builds, Error, Result};
 
 /// What passes need to know of the scene's last frame.
@@ -15,6 +17,8 @@ pub(crate) struct SceneFrame {
     /// The last frame that changed anything a ray can see.
     pub changed_in: u64,
     pub traced_origin: DVec3,
+    /// Relative to that.
+    pub viewer: Vec3,
 }
 
 impl Scene {
@@ -48,7 +52,9 @@ impl Scene {
     /// Counts and sizes. Cheap enough for every frame.
     pub fn stats(&self) -> Stats {
         let table_bytes = self.accel.entries.table.buffer.size() + self.tables.buffer().size();
-        Stats::new(self.planner.status(), self.assets.geometries.pool_bytes(), table_bytes)
+        let cache_bytes = self.cache().map_or(0, |cache| cache.cells.size() + cache.state.size());
+        let pool_bytes = self.assets.geometries.pool_bytes();
+        Stats { pool_bytes, table_bytes, cache_bytes, ..Stats::new(self.planner.status()) }
     }
 
     /// The most that this scene can hold.
@@ -67,7 +73,13 @@ impl Scene {
 
     pub(crate) fn frame(&self) -> SceneFrame {
         let (number, traced_origin) = (self.planner.frame(), self.planner.traced_origin());
-        SceneFrame { id: self.id, number, changed_in: self.changed_in, traced_origin }
+        SceneFrame {
+            id: self.id,
+            number,
+            changed_in: self.changed_in,
+            traced_origin,
+            viewer: self.planner.viewer(),
+        }
     }
 
     fn is_shading_dirty(&self) -> bool {
@@ -99,7 +111,7 @@ impl Scene {
 
     /// Returns whether the back end has work.
     fn update(&mut self, budget: Budget) -> Result<bool> {
-        let Self { assets, draws, changes, planner, accel, transfers, .. } = self;
+        let Self { assets, draws, lighting, changes, planner, accel, transfers, tables, .. } = self;
         assets.geometries.upload(transfers)?;
         assets.geometries.pose(transfers, |geometry| planner.traced_pose(geometry), changes)?;
 
@@ -108,6 +120,16 @@ impl Scene {
         plan.acquired.iter().for_each(|&geometry| assets.geometries.retain(geometry));
         assets.geometries.trim(transfers)?;
         accel.record(&plan, &SceneView { draws, assets }, transfers)?;
+        let follows_emitters = lighting.cache.is_some() && assets.materials.may_glow;
+        let mut are_emitters_edited = false;
+        if !plan.is_deferred {
+            if follows_emitters && (plan.freezes || !planner.is_frozen()) {
+                let (tree, scene) = (&mut lighting.emitters, SceneView { draws, assets });
+                are_emitters_edited =
+                    emitters::update(tree, tables.emitter_limit(), &scene, planner, &plan);
+            }
+            assets.materials.relit.clear();
+        }
         // Only now, since a plan may refit geometry and release it too.
         plan.released.iter().for_each(|&geometry| assets.geometries.release(geometry));
 
@@ -124,20 +146,25 @@ impl Scene {
             if is_visible || self.is_shading_dirty() {
                 self.changed_in = self.planner.frame();
             }
-            self.publish(has_new_tlas)?;
+            self.publish(has_new_tlas, are_emitters_edited)?;
         }
         Ok(has_work)
     }
 
     /// Brings the tables and the bind group up to date.
-    fn publish(&mut self, has_new_tlas: bool) -> Result<()> {
+    fn publish(&mut self, has_new_tlas: bool, are_emitters_edited: bool) -> Result<()> {
         let Self { assets, lighting, tables, transfers, .. } = self;
-        tables.write(&mut assets.materials, lighting, self.planner.traced_origin(), transfers)?;
+        let origin = self.planner.traced_origin();
+        let is_edited = are_emitters_edited || lighting.is_dirty(origin);
+        lighting.refresh(origin, transfers)?;
+        tables.write(&mut assets.materials, lighting, is_edited, transfers)?;
         let resources = Resources {
             entries: self.accel.entries.table.buffer.clone(),
             tables: tables.buffer().clone(),
             geometry: assets.geometries.buffers(),
             sky: lighting.sky.view.clone(),
+            sky_table: lighting.sky.table.clone(),
+            cache: lighting.cache.as_ref().map(|cache| cache.cells.clone()),
             brdf_table: lighting.brdf_table.clone(),
         };
         self.bindings.publish(resources, &mut assets.textures, has_new_tlas);

@@ -6,6 +6,8 @@ use super::{draws::Users, textures::Textures};
 use crate::{
     MaterialId, Result, RtGeomEntry, TextureId,
     error::{check_limit, check_numbers},
+    gpu::{Tracked, TrackedBytes},
+    lighting::LUMINANCE,
     plan::{
         ResolvedMaterial,
         changes::ChangeSet,
@@ -229,29 +231,37 @@ fn texture_indices(material: &ResolvedMaterial) -> impl Iterator<Item = TextureI
 pub(super) struct Stored {
     pub resolved: ResolvedMaterial,
     pub users: Users,
-    row: MaterialRow,
 }
 
 #[derive(Debug)]
 pub(super) struct Materials {
     pub all: Registry<MaterialIndex, Stored>,
-    /// Rows that differ from the table, or have been freed.
-    dirty: IndexSet<MaterialIndex>,
+    pub rows: Tracked<MaterialRow>,
+    /// Those whose emission has changed since the emitters were last updated.
+    pub relit: IndexSet<MaterialIndex>,
+    /// Whether any has ever glowed.
+    pub may_glow: bool,
     limit: u32,
 }
 
 impl Materials {
     pub fn new(limit: u32) -> Self {
-        Self { all: Registry::new("material"), dirty: IndexSet::default(), limit }
+        Self {
+            all: Registry::new("material"),
+            rows: Tracked::default(),
+            relit: IndexSet::default(),
+            may_glow: false,
+            limit,
+        }
     }
 
     pub fn add(&mut self, material: &Material, textures: &mut Textures) -> Result<MaterialId> {
         let (row, resolved) = (material.row()?, material.resolve(textures)?);
         check_limit("materials", u64::from(self.all.count()) + 1, self.limit)?;
         texture_indices(&resolved).for_each(|texture| textures.all.retain(texture));
-        let key = self.all.insert(Stored { resolved, users: Users::default(), row });
+        let key = self.all.insert(Stored { resolved, users: Users::default() });
         self.all[key.index].resolved.index = key.index.get();
-        self.dirty.insert(key.index);
+        self.set_row(key.index, row);
         Ok(MaterialId(key))
     }
 
@@ -267,11 +277,14 @@ impl Materials {
             material.row()?,
             ResolvedMaterial { index: index.get(), ..material.resolve(textures)? },
         );
-        let stored = &mut self.all[index];
-        if bytemuck::bytes_of(&std::mem::replace(&mut stored.row, row)) != bytemuck::bytes_of(&row)
-        {
-            self.dirty.insert(index);
+        let before = self.rows[index.position()];
+        if before.emissive != row.emissive {
+            self.relit.insert(index);
         }
+        if bytemuck::bytes_of(&before) != bytemuck::bytes_of(&row) {
+            self.set_row(index, row);
+        }
+        let stored = &mut self.all[index];
         let old = std::mem::replace(&mut stored.resolved, resolved);
         if old != resolved {
             texture_indices(&resolved).for_each(|texture| textures.all.retain(texture));
@@ -285,27 +298,22 @@ impl Materials {
     pub fn release(&mut self, index: MaterialIndex, textures: &mut Textures) {
         if let Some(stored) = self.all.release(index) {
             texture_indices(&stored.resolved).for_each(|texture| textures.release(texture));
-            self.dirty.insert(index);
+            self.rows.truncate(self.all.end());
         }
     }
 
     pub fn is_dirty(&self) -> bool {
-        !self.dirty.is_empty()
+        self.rows.has_changes()
     }
 
-    /// Runs of rows to upload, each with the index of its first.
-    pub fn take_dirty(&mut self) -> Vec<(u32, Vec<MaterialRow>)> {
-        let mut dirty: Vec<_> = self
-            .dirty
-            .members()
-            .iter()
-            .copied()
-            .filter(|&index| self.all.get(index).is_some())
-            .collect();
-        self.dirty.clear();
-        dirty.sort_unstable();
-        let runs = dirty.chunk_by(|a, b| a.get() + 1 == b.get());
-        runs.map(|run| (run[0].get(), run.iter().map(|&index| self.all[index].row).collect()))
-            .collect()
+    /// The luminance of its emissive factor.
+    #[inline]
+    pub fn glow(&self, index: MaterialIndex) -> f32 {
+        LUMINANCE.dot(self.rows[index.position()].emissive.into())
+    }
+
+    fn set_row(&mut self, index: MaterialIndex, row: MaterialRow) {
+        self.may_glow |= row.emissive != [0.0; 3];
+        *self.rows.edit(index.get()) = row;
     }
 }

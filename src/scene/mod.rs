@@ -5,6 +5,7 @@ mod api;
 pub(crate) mod bindings;
 mod descriptor;
 mod draws;
+mod emitters;
 mod frame;
 pub(crate) mod geometry;
 pub(crate) mod materials;
@@ -116,10 +117,10 @@ impl Scene {
                 gpu: gpu.clone(),
                 settings,
                 draws: Draws::new(planner.instance_limit()),
-                lighting: Lighting::new(&gpu, tables.light_limit())?,
+                lighting: Lighting::new(&gpu, settings.indirect, tables.light_limit())?,
                 changes: ChangeSet::default(),
                 transfers: Transfers::new(&gpu),
-                bindings: Bindings::new(&gpu, tracer, assets.textures.array_length),
+                bindings: Bindings::new(&gpu, &settings, assets.textures.array_length),
                 id: Stamps::default().next(),
                 changed_in: 0,
                 failure: None,

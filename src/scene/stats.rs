@@ -28,6 +28,8 @@ pub struct Stats {
     pub pool_bytes: u64,
     /// GPU bytes of the entry, material and light tables.
     pub table_bytes: u64,
+    /// GPU bytes of the cache of indirect light.
+    pub cache_bytes: u64,
 }
 
 /// The most that a scene can hold on its device. Going past one is
@@ -53,7 +55,7 @@ pub struct Limits {
 }
 
 impl Stats {
-    pub(super) fn new(status: Status, pool_bytes: u64, table_bytes: u64) -> Self {
+    pub(super) fn new(status: Status) -> Self {
         Self {
             totals: status.totals,
             traced_instances: status.traced_instances,
@@ -64,8 +66,7 @@ impl Stats {
             pending_poses: status.pending_poses,
             pending_compactions: status.pending_compactions,
             memory: status.memory,
-            pool_bytes,
-            table_bytes,
+            ..Default::default()
         }
     }
 }

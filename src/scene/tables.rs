@@ -1,50 +1,66 @@
-//! The buffer that the small tables share: a header, the materials, the lights and their tree.
+//! The buffer that the small tables share: a header, and then a section for each array.
 
 use encase::{ShaderSize, ShaderType};
-use glam::DVec3;
+use glam::{UVec4, Vec3};
 
 use super::materials::{MaterialRow, Materials};
 use crate::{
     Result,
-    gpu::{Gpu, Table, Transfers, uniform_bytes},
-    lighting::{
-        Irradiance, LightTables, Lighting,
-        light_tree::{RtLight, RtLightNode},
-    },
+    gpu::{Gpu, Table, TrackedBytes, Transfers, uniform_bytes},
+    lighting::{Irradiance, Lighting, cache, light_tree::RtLightNode, lights::RtLight},
     plan::ranges::next_capacity,
 };
 
-/// `RtTablesHeader` in WGSL.
+/// `RtTablesHeader` in WGSL, which explains the fields.
 #[derive(Clone, Copy, Debug, ShaderType)]
 pub(crate) struct TablesHeader {
     irradiance: Irradiance,
-    lights: u32,
+    cache_origins: [UVec4; cache::LEVELS],
+    ambient: Vec3,
+    sky_scale: f32,
+    has_bright_sky: u32,
+    suns: u32,
+    local_lights: u32,
     light_nodes: u32,
+    emitter_nodes: u32,
+    emitter_leaves: u32,
     directional_count: u32,
     local_count: u32,
+    emitter_count: u32,
+    emitter_row_end: u32,
 }
 
-/// Offsets count `vec4u`s.
+/// Offsets and capacities count `vec4u`s.
 const WORD_BYTES: usize = 16;
 const HEADER_WORDS: u32 = (TablesHeader::SHADER_SIZE.get() as usize / WORD_BYTES) as u32;
-/// Room for fewer materials would save nothing worth moving the lights for.
-const MIN_MATERIALS: u64 = 64;
+/// A smaller section would save nothing worth moving the others for.
+const MIN_SECTION_WORDS: u64 = 256;
 
-const fn words<T>(count: usize) -> u32 {
-    (count * size_of::<T>() / WORD_BYTES) as u32
+/// In their order in the buffer.
+#[derive(Clone, Copy)]
+enum Section {
+    Materials,
+    Suns,
+    LocalLights,
+    LightNodes,
+    EmitterNodes,
+    EmitterLeaves,
 }
+
+/// The 32nds of the largest buffer that each section may fill. One is left for the header.
+const SHARES: [u32; 6] = [16, 2, 2, 4, 6, 1];
 
 #[derive(Debug)]
 pub(super) struct Tables {
     table: Table,
-    material_capacity: u64,
+    capacities: [u32; SHARES.len()],
 }
 
 impl Tables {
     pub fn new(gpu: &Gpu) -> Self {
         Self {
             table: Table::new(gpu, "shading tables", WORD_BYTES, wgpu::BufferUsages::empty()),
-            material_capacity: 0,
+            capacities: Default::default(),
         }
     }
 
@@ -52,60 +68,85 @@ impl Tables {
         &self.table.buffer
     }
 
-    /// Materials and lights may each fill half the buffer.
-    fn half(&self) -> u32 {
-        (self.table.limit - HEADER_WORDS) / 2
+    fn limit<T>(&self, section: Section) -> u32 {
+        self.table.limit / 32 * SHARES[section as usize] / (size_of::<T>() / WORD_BYTES) as u32
     }
 
     pub fn material_limit(&self) -> u32 {
-        self.half() / words::<MaterialRow>(1)
+        self.limit::<MaterialRow>(Section::Materials)
     }
 
-    /// The tree has no more nodes than lights.
     pub fn light_limit(&self) -> u32 {
-        self.half() / (words::<RtLight>(1) + words::<RtLightNode>(1))
+        self.limit::<RtLight>(Section::LocalLights)
     }
 
-    /// Uploads what has changed.
+    /// A tree has two nodes for each source.
+    pub fn emitter_limit(&self) -> u32 {
+        self.limit::<[RtLightNode; 2]>(Section::EmitterNodes)
+    }
+
+    fn start(&self, section: usize) -> u32 {
+        self.capacities[..section].iter().sum()
+    }
+
+    /// Uploads what has changed. The header is sent only if `is_lighting_edited` or a section moves.
     pub fn write(
         &mut self,
         materials: &mut Materials,
         lighting: &mut Lighting,
-        origin: DVec3,
+        is_lighting_edited: bool,
         transfers: &mut Transfers,
     ) -> Result<()> {
-        let capacity =
-            next_capacity(self.material_capacity, materials.all.end().into(), MIN_MATERIALS);
-        if capacity.is_some() || lighting.is_dirty(origin) {
-            self.material_capacity = capacity
-                .unwrap_or(self.material_capacity)
-                .clamp(MIN_MATERIALS, self.material_limit().into());
-            let LightTables { lights, nodes, directional_count } = lighting.tables(origin);
-            let first_light = words::<MaterialRow>(self.material_capacity as usize);
-            let header = TablesHeader {
-                irradiance: lighting.sky.irradiance,
-                lights: first_light,
-                light_nodes: first_light + words::<RtLight>(lights.len()),
-                directional_count,
-                local_count: lights.len() as u32 - directional_count,
-            };
-            let end = HEADER_WORDS + header.light_nodes + words::<RtLightNode>(nodes.len());
-            self.table.fit(transfers, end.into())?;
-            self.table.write(transfers, 0, &uniform_bytes(&header))?;
-            let offset = u64::from(HEADER_WORDS + header.lights) * self.table.stride;
-            transfers.write(
-                &self.table.buffer,
-                offset,
-                &[bytemuck::cast_slice(&lights), bytemuck::cast_slice(&nodes)],
-            )?;
+        let Lighting { lights, emitters, .. } = lighting;
+        let sections: [&mut dyn TrackedBytes; SHARES.len()] = [
+            &mut materials.rows,
+            &mut lights.suns,
+            &mut lights.locals,
+            &mut lights.tree.nodes,
+            &mut emitters.nodes,
+            &mut emitters.leaves,
+        ];
+        let before = self.capacities;
+        for ((capacity, share), section) in self.capacities.iter_mut().zip(SHARES).zip(&sections) {
+            let words = section.bytes().len().div_ceil(WORD_BYTES) as u64;
+            if let Some(next) = next_capacity((*capacity).into(), words, MIN_SECTION_WORDS) {
+                *capacity = next.min((self.table.limit / 32 * share).into()) as u32;
+            }
         }
-        for (first, rows) in materials.take_dirty() {
-            self.table.write(
-                transfers,
-                HEADER_WORDS + words::<MaterialRow>(first as usize),
-                &rows,
-            )?;
+        self.table.fit(transfers, (HEADER_WORDS + self.start(SHARES.len())).into())?;
+        for (at, section) in sections.into_iter().enumerate() {
+            let (changes, bytes) = (section.take_changes(), section.bytes());
+            let whole = 0..bytes.len();
+            let has_moved = before[..at] != self.capacities[..at];
+            for range in if has_moved { std::slice::from_ref(&whole) } else { &changes } {
+                let offset = (HEADER_WORDS + self.start(at)) as usize * WORD_BYTES + range.start;
+                transfers.write(&self.table.buffer, offset as u64, &[&bytes[range.clone()]])?;
+            }
+        }
+        if is_lighting_edited || before != self.capacities {
+            self.table.write(transfers, 0, &uniform_bytes(&self.header(lighting)))?;
         }
         Ok(())
+    }
+
+    fn header(&self, lighting: &Lighting) -> TablesHeader {
+        let Lighting { lights, emitters, sky, .. } = lighting;
+        let start = |section: Section| self.start(section as usize);
+        TablesHeader {
+            irradiance: sky.irradiance,
+            cache_origins: cache::level_origins(lighting.origin),
+            ambient: lighting.ambient,
+            sky_scale: sky.scale,
+            has_bright_sky: sky.has_bright_parts.into(),
+            suns: start(Section::Suns),
+            local_lights: start(Section::LocalLights),
+            light_nodes: start(Section::LightNodes),
+            emitter_nodes: start(Section::EmitterNodes),
+            emitter_leaves: start(Section::EmitterLeaves),
+            directional_count: lights.suns.len() as u32,
+            local_count: lights.tree.count(),
+            emitter_count: emitters.count(),
+            emitter_row_end: emitters.leaves.len() as u32,
+        }
     }
 }

@@ -2,9 +2,10 @@
 
 use super::{HostLayout, Wrap, geometry, materials};
 use crate::{
-    Result, RtGeomEntry, Tracer, Visibility,
+    Indirect, Result, RtGeomEntry, Tracer, Visibility,
     error::ensure,
     gpu::{Linker, kernel},
+    lighting::cache,
 };
 
 /// The host's own WGSL, and the functions in it that replace ours.
@@ -27,6 +28,11 @@ pub struct Hooks<'a> {
     /// `fn(ray: RtRay, roughness: f32) -> vec3f`: the sky along a ray, blurred for a roughness; 1
     /// asks for diffuse light. Ours is `rt_miss`.
     pub miss: Option<&'a str>,
+    /// `fn(surface: RtSurface, direction: vec3f, roughness: f32) -> vec3f`: the host's own indirect
+    /// light, from probes or lightmaps, in place of the scene's [`Indirect`]. It gives the radiance
+    /// that reaches a surface from around `direction`, blurred for a roughness. Diffuse light is
+    /// asked for with the normal and 1.
+    pub ambient: Option<&'a str>,
     /// `fn(pixel: vec2i) -> RtPixel`: reads a packed G-buffer, in place of
     /// [`ViewInputs`](crate::ViewInputs)' presets. It cannot use the scene's bindings.
     pub pixel: Option<&'a str>,
@@ -45,6 +51,7 @@ pub(crate) fn hook_function(role: &str, signature: &str, name: &str) -> Result<S
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ShaderOptions {
     pub tracer: Tracer,
+    pub indirect: Indirect,
     pub host_layout: Option<HostLayout>,
     pub flip_winding: bool,
     pub texture_array: Option<u32>,
@@ -55,7 +62,7 @@ impl ShaderOptions {
     pub(super) fn shading_linker(&self, group: u32) -> Linker {
         let textures =
             if self.texture_array.is_some() { "scene/textures" } else { "scene/no_textures" };
-        geometry::link(kernel::base_linker(), self.host_layout)
+        geometry::link(cache::link(kernel::base_linker()), self.host_layout)
             .choose("chosen/textures", textures)
             .constants("generated/group", &[("RT_GROUP", group)])
             .constants(
@@ -78,6 +85,11 @@ impl ShaderOptions {
             )
     }
 
+    /// Whether shaders with these hooks use the cache.
+    pub(crate) fn traces_indirect(&self, hooks: &Hooks) -> bool {
+        self.indirect == Indirect::Traced && hooks.ambient.is_none()
+    }
+
     /// For shaders that trace it too.
     pub(crate) fn linker(&self, group: u32, hooks: &Hooks) -> Result<Linker> {
         let functions = [
@@ -89,14 +101,33 @@ impl ShaderOptions {
             ),
             ("alpha", "(hit: RtHit) -> bool", hooks.alpha, "rt_alpha_test"),
             ("miss", "(ray: RtRay, roughness: f32) -> vec3f", hooks.miss, "rt_miss"),
+            (
+                "ambient",
+                "(surface: RtSurface, direction: vec3f, roughness: f32) -> vec3f",
+                hooks.ambient,
+                "rt_ambient",
+            ),
         ];
         let mut module = String::from("#import api/tracing\n#import host\n");
         for (role, signature, hosts, ours) in functions {
             module += &hook_function(role, signature, hosts.unwrap_or(ours))?;
         }
         let tracer = if self.tracer == Tracer::Query { "trace/query" } else { "trace/pipeline" };
+        let is_traced = self.traces_indirect(hooks);
+        let is_constant = self.indirect == Indirect::Constant;
         Ok(self
             .shading_linker(group)
+            .choose(
+                "chosen/indirect",
+                if is_traced { "lighting/traced" } else { "lighting/untraced" },
+            )
+            .constants(
+                "generated/indirect",
+                &[
+                    ("RT_TRACES_INDIRECT", is_traced.into()),
+                    ("RT_CONSTANT_AMBIENT", is_constant.into()),
+                ],
+            )
             .choose("chosen/tracer", tracer)
             .define("generated/hooks", module)
             .host(hooks.wgsl))

@@ -27,7 +27,8 @@ fn hooks_shade_cut_and_miss_with_the_hosts_bindings() -> Result<()> {
         rig.scene.set_user(object, 3)?;
         let layout = rig.gpu.layout(rig.scene.shader_stages(), &[UNIFORM]);
         let (shade, alpha, miss) = (Some("by_user"), Some("left_half"), Some("zenith"));
-        let hooks = Hooks { wgsl: HOOKS, layout: Some(&layout), shade, alpha, miss, pixel: None };
+        let hooks =
+            Hooks { wgsl: HOOKS, layout: Some(&layout), shade, alpha, miss, ..Default::default() };
         assert!(
             rig.reflections
                 .insert(Reflections::with_hooks(&rig.scene, &hooks)?)

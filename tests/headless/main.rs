@@ -2,6 +2,8 @@
 
 #[path = "../../examples/host/mod.rs"]
 mod host;
+#[path = "../../examples/interior/room/mod.rs"]
+mod room;
 mod support;
 #[path = "../../examples/streaming_chunks/valley/mod.rs"]
 mod valley;
@@ -15,8 +17,10 @@ mod geometry;
 mod gltf_files;
 mod histories;
 mod hooks;
+mod indirect;
 mod lifetimes;
 mod limits;
+mod lit;
 mod mirrors;
 mod misuse;
 mod reference;

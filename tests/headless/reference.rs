@@ -4,21 +4,27 @@ use clap::Parser;
 
 use crate::{support::*, viewer};
 
-/// Runs the viewer as its command line would, with each tracer.
-fn check(scene: &str, truth: &str, flags: &str, limit: f32) -> Result<()> {
-    let read = |path: &std::path::Path| anyhow::Ok(image::open(path)?.into_rgba32f());
-    let (truth, folder) =
-        (read(format!("tests/reference/{truth}.exr").as_ref())?, tempfile::tempdir()?);
+pub fn read(name: &str) -> Result<Image> {
+    Ok(image::open(format!("tests/reference/{name}.exr"))?.into_rgba32f())
+}
+
+/// Runs the viewer as its command line would, with the rig's tracer.
+pub fn view(rig: &Rig, scene: &str, flags: &str) -> Result<Image> {
+    let folder = tempfile::tempdir()?;
     let output = folder.path().join("frame.exr");
+    let line = format!(
+        "gltf_viewer tests/reference/{scene}.glb --headless --size 256x144 --tracer {} {flags} --output",
+        rig.scene.tracer()
+    );
+    let words = line.split_whitespace().chain(output.to_str());
+    viewer::Arguments::try_parse_from(words)?.run(&rig.gpu)?;
+    Ok(image::open(output)?.into_rgba32f())
+}
+
+fn check(scene: &str, truth: &str, flags: &str, limit: f32) -> Result<()> {
     each_tracer(|rig| {
-        let line = format!(
-            "gltf_viewer tests/reference/{scene}.glb --headless --size 256x144 --environment none \
-             --tracer {} {flags} --output",
-            rig.scene.tracer()
-        );
-        let words = line.split_whitespace().chain(output.to_str());
-        viewer::Arguments::try_parse_from(words)?.run(&rig.gpu)?;
-        let error = difference(&truth, &read(&output)?);
+        let error =
+            difference(&read(truth)?, &view(&rig, scene, &format!("--environment none {flags}"))?);
         println!("{scene} {flags}: {error:.4}");
         assert!(error <= limit, "{error} is above {limit}");
         Ok(())
@@ -26,30 +32,29 @@ fn check(scene: &str, truth: &str, flags: &str, limit: f32) -> Result<()> {
 }
 
 macro_rules! sharp {
-    ($($scene:ident: $truth:literal, $bounces:literal;)+) => {$(
+    ($($scene:ident: $truth:literal, $flags:literal;)+) => {$(
         #[test]
         fn $scene() -> Result<()> {
-            [1, 32].into_iter().try_for_each(|frames| {
-                let flags = format!("--frames {frames} --bounces {}", $bounces);
-                check(stringify!($scene), $truth, &flags, 0.01)
+            [1, 8].into_iter().try_for_each(|frames| {
+                check(stringify!($scene), $truth, &format!("--frames {frames} {}", $flags), 0.01)
             })
         }
     )+};
 }
 
 sharp! {
-    mirror: "mirror", 1;
-    mirror_far: "mirror", 1;
-    mirror_tiny: "mirror", 1;
-    curved: "curved", 1;
-    sunlit: "sunlit", 1;
-    cutout: "cutout", 1;
-    two_bounces: "two_bounces", 2;
+    mirror: "mirror", "";
+    mirror_far: "mirror", "";
+    mirror_tiny: "mirror", "";
+    curved: "curved", "";
+    sunlit: "sunlit", "--indirect sky";
+    cutout: "cutout", "--indirect sky";
+    two_bounces: "two_bounces", "--indirect sky --bounces 2";
 }
 
 #[test]
 fn rough_converges() -> Result<()> {
-    check("rough", "rough", "--quality reference --frames 1024", 0.045)
+    check("rough", "rough", "--quality reference --frames 1024 --indirect sky", 0.045)
 }
 
 #[test]

@@ -3,22 +3,27 @@
 mod accumulate;
 mod average;
 mod classify;
+mod diffuse;
 mod filter;
 mod match_samples;
 mod trace;
+mod update_cache;
 
 pub(super) use accumulate::Accumulate;
 pub(super) use average::Average;
 pub(super) use classify::Classify;
+pub(super) use diffuse::Diffuse;
 pub(super) use filter::Filter;
 pub(super) use match_samples::MatchSamples;
-pub(super) use trace::Trace;
+pub(super) use trace::{Trace, TraceCells};
+pub(super) use update_cache::UpdateCache;
 use wgpu::{BindGroup, BindGroupLayout, BindingResource, TextureView};
 
 use super::{DebugView, NormalEncoding, launcher::Launcher, targets::Targets, view::ViewFrame};
 use crate::{
     Hooks, Result,
     gpu::{Command, Gpu, Grid, Linker, Named, Pipeline, SharedGroups},
+    lighting::cache::{self, Cache},
     scene::{ShaderOptions, hook_function},
 };
 
@@ -55,8 +60,14 @@ pub(super) fn linkers(options: &ShaderOptions, hooks: &Hooks) -> Result<[Linker;
         None => ("#import reflect/inputs\n", "rt_read_inputs"),
     };
     let pixel_hook = hook_function("pixel", "(pixel: vec2i) -> RtPixel", function)?;
+    let (cell_rays, count) = match options.traces_indirect(hooks) {
+        true => ("lighting/cell_rays", cache::RAYS),
+        false => ("lighting/no_cell_rays", 0),
+    };
     let tracing = Launcher::new(options.tracer)
         .link(options.linker(0, hooks)?)
+        .choose("chosen/cell_rays", cell_rays)
+        .constants("generated/cell_rays", &[("RT_CELL_RAYS", count)])
         .define("generated/pixel_hook", imports.to_owned() + &pixel_hook)
         .constants(
             "generated/view",
@@ -82,9 +93,30 @@ impl PassCompiler {
         file: &str,
         entry_points: [&'static str; N],
     ) -> Result<[Pipeline; N]> {
+        self.compute_with(file, entry_points, &SharedGroups { scene: None, ..self.scene_groups() })
+    }
+
+    /// The same, for one that reads the scene.
+    fn compute_on_scene<const N: usize>(
+        &self,
+        file: &str,
+        entry_points: [&'static str; N],
+    ) -> Result<[Pipeline; N]> {
+        self.compute_with(file, entry_points, &self.scene_groups())
+    }
+
+    fn compute_with<const N: usize>(
+        &self,
+        file: &str,
+        entry_points: [&'static str; N],
+        shared: &SharedGroups<BindGroupLayout>,
+    ) -> Result<[Pipeline; N]> {
         let shader = self.screen_space.link(file).compile(&self.gpu, file)?;
-        let shared = SharedGroups { scene: None, host: self.hook_layout.as_ref() };
-        Ok(entry_points.map(|name| Pipeline::compute(&self.gpu, &shader, name, &shared, &[])))
+        Ok(entry_points.map(|name| Pipeline::compute(&self.gpu, &shader, name, shared, &[])))
+    }
+
+    fn scene_groups(&self) -> SharedGroups<'_, BindGroupLayout> {
+        SharedGroups { scene: Some(&self.scene_layout), host: self.hook_layout.as_ref() }
     }
 }
 
@@ -95,6 +127,7 @@ pub(super) struct PassContext<'a> {
     pub targets: &'a Targets,
     /// See [`SharedBindings`](super::shared_bindings::SharedBindings).
     pub shared: Vec<Named<'a>>,
+    pub cache: Option<&'a Cache>,
     pub scene_group: &'a BindGroup,
     pub hook_group: Option<&'a BindGroup>,
 }
@@ -102,6 +135,10 @@ pub(super) struct PassContext<'a> {
 impl PassContext<'_> {
     fn bind(&self, pipeline: &Pipeline, own: &[Named]) -> BindGroup {
         pipeline.layout.bind(self.gpu, own.iter().chain(&self.shared))
+    }
+
+    fn scene_groups(&self) -> SharedGroups<'_, BindGroup> {
+        SharedGroups { scene: Some(self.scene_group), host: self.hook_group }
     }
 
     fn dispatch(&self, pipeline: &Pipeline, grid: Grid, own: &[Named]) -> Command {

@@ -1,11 +1,12 @@
-//! Traces and shades a ray for each listed pixel.
+//! Traces and shades a ray for each listed pixel, and the rays of the cache.
 
 use std::sync::OnceLock;
 
 use super::{Pass, PassCompiler, PassContext, texture};
 use crate::{
-    Result,
-    gpu::{Command, Grid, Pipeline, Shader, SharedGroups},
+    Quality, Result,
+    gpu::{Command, Grid, Pipeline, Shader},
+    lighting::cache::{self, Cache},
 };
 
 #[derive(Debug)]
@@ -14,15 +15,13 @@ pub(in crate::reflect) struct Trace {
     compiler: PassCompiler,
     shader: Shader,
     shading: Pipeline,
-    /// Compiled when a debug view first needs it.
+    /// These two are compiled when they are first needed.
+    reference: OnceLock<Pipeline>,
     showing_hits: OnceLock<Pipeline>,
 }
 
-fn pipeline(compiler: &PassCompiler, shader: &Shader, shows_hits: bool) -> Pipeline {
-    let shared =
-        SharedGroups { scene: Some(&compiler.scene_layout), host: compiler.hook_layout.as_ref() };
-    let constants = [("rt_shows_hits", shows_hits.into())];
-    compiler.launcher.pipeline(&compiler.gpu, shader, &shared, &constants)
+fn pipeline(compiler: &PassCompiler, shader: &Shader, constants: &[(&str, f64)]) -> Pipeline {
+    compiler.launcher.pipeline(&compiler.gpu, shader, &compiler.scene_groups(), constants)
 }
 
 impl Trace {
@@ -32,10 +31,31 @@ impl Trace {
         Ok(Self {
             wgsl: source.text,
             compiler: compiler.clone(),
-            shading: pipeline(compiler, &shader, false),
+            shading: pipeline(compiler, &shader, &[]),
+            reference: OnceLock::new(),
             showing_hits: OnceLock::new(),
             shader,
         })
+    }
+
+    fn launch(&self, context: &PassContext, grid: Grid) -> Vec<Command> {
+        let PassContext { targets, frame, .. } = context;
+        let variant = |name| pipeline(&self.compiler, &self.shader, &[(name, 1.0)]);
+        let pipeline = if frame.settings.debug.shows_hits() {
+            self.showing_hits.get_or_init(|| variant("rt_shows_hits"))
+        } else if frame.settings.quality == Quality::Reference {
+            self.reference.get_or_init(|| variant("rt_is_reference"))
+        } else {
+            &self.shading
+        };
+        let mut own = vec![
+            ("rt_ray_count", targets.ray_count.as_entire_binding()),
+            texture("rt_ray_list", targets.states.current(frame)),
+            texture("rt_detail", &targets.image),
+            texture("rt_samples_out", &targets.samples),
+        ];
+        own.extend(context.cache.map(Cache::state_binding));
+        vec![pipeline.run(&context.bind(pipeline, &own), &context.scene_groups(), grid)]
     }
 }
 
@@ -45,19 +65,19 @@ impl Pass for Trace {
     }
 
     fn commands(&self, context: &PassContext) -> Vec<Command> {
-        let PassContext { targets, frame, .. } = context;
-        let pipeline = match frame.settings.debug.shows_hits() {
-            true => self.showing_hits.get_or_init(|| pipeline(&self.compiler, &self.shader, true)),
-            false => &self.shading,
-        };
-        let own = [
-            ("rt_ray_count", targets.ray_count.as_entire_binding()),
-            texture("rt_ray_list", targets.states.current(frame)),
-            texture("rt_detail", &targets.image),
-            texture("rt_samples_out", &targets.samples),
-        ];
-        let shared = SharedGroups { scene: Some(context.scene_group), host: context.hook_group };
-        let grid = Grid::Indirect(targets.ray_count.clone());
-        vec![pipeline.run(&context.bind(pipeline, &own), &shared, grid)]
+        self.launch(context, Grid::Indirect(context.targets.ray_count.clone()))
+    }
+}
+
+/// Only the cache's part of the launch.
+pub(in crate::reflect) struct TraceCells<'a>(pub &'a Trace);
+
+impl Pass for TraceCells<'_> {
+    fn name(&self) -> &'static str {
+        self.0.name()
+    }
+
+    fn commands(&self, context: &PassContext) -> Vec<Command> {
+        self.0.launch(context, self.0.compiler.launcher.grid(cache::RAYS))
     }
 }

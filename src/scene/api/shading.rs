@@ -71,6 +71,12 @@ impl Scene {
         self.lighting.lights.remove(id)
     }
 
+    /// Sets the radiance of [`Indirect::Constant`](crate::Indirect::Constant), which starts black.
+    /// Rays that hit nothing still see the sky.
+    pub fn set_ambient(&mut self, radiance: [f32; 3]) -> Result<()> {
+        self.lighting.set_ambient(radiance)
+    }
+
     /// Replaces the sky.
     pub fn set_environment(&mut self, environment: Environment) -> Result<()> {
         self.lighting.set_environment(&self.gpu, environment)

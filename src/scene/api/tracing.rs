@@ -2,6 +2,7 @@
 
 use crate::{
     Error, Hooks, Lack, Result, Scene, SceneDescriptor, Tracer,
+    lighting::cache::Cache,
     scene::{ShaderOptions, bindings},
 };
 
@@ -51,13 +52,18 @@ impl Scene {
     }
 
     pub(crate) fn shader_options(&self) -> ShaderOptions {
-        let SceneDescriptor { tracer, host_layout, flip_winding, .. } = self.settings;
+        let SceneDescriptor { tracer, indirect, host_layout, flip_winding, .. } = self.settings;
         ShaderOptions {
             tracer,
+            indirect,
             host_layout,
             flip_winding,
             texture_array: self.assets.textures.array_length,
         }
+    }
+
+    pub(crate) fn cache(&self) -> Option<&Cache> {
+        self.lighting.cache.as_ref()
     }
 
     pub(crate) fn brdf_table(&self) -> &wgpu::TextureView {

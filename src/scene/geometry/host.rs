@@ -13,7 +13,7 @@ use crate::{
     accel::MeshBuffers,
     error::{check_end, check_limit, check_numbers, ensure},
     gpu::{Gpu, Linker},
-    plan::{GeomSig, GeomSlice, inputs::Geometry, matrix::Sphere},
+    plan::{GeomSig, GeomSlice, inputs::Geometry, matrix::Aabb},
 };
 
 /// How to read the host's shared vertex and index buffers.
@@ -102,17 +102,17 @@ pub struct HostSlice {
     pub indices: Range<u32>,
     /// Added to every index: `vertices.start` for relative indices, and 0 for absolute ones.
     pub base_vertex: u32,
-    /// Its lowest and highest corner, roughly. They only guide budgets and refits.
+    /// Its lowest and highest corner, roughly. They only guide budgets, refits and the sampling of light.
     pub bounds: [[f32; 3]; 2],
 }
 
-pub(super) fn checked_bounds([low, high]: [[f32; 3]; 2]) -> Result<Sphere> {
+pub(super) fn checked_bounds([low, high]: [[f32; 3]; 2]) -> Result<Aabb> {
     check_numbers("corner of the bounds", 0, &low).and(check_numbers(
         "corner of the bounds",
         1,
         &high,
     ))?;
-    Ok(Sphere::around(low.into(), high.into()))
+    Ok(Aabb::between(low.into(), high.into()))
 }
 
 #[derive(Debug)]

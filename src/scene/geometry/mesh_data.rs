@@ -8,7 +8,7 @@ use super::Attribute;
 use crate::{
     Result,
     error::{check_index, ensure},
-    plan::matrix::Sphere,
+    plan::matrix::Aabb,
 };
 
 /// A mesh in the host's memory. Positions alone suffice.
@@ -139,7 +139,7 @@ fn quantised(direction: Vec4, length: f32) -> [f32; 4] {
 }
 
 impl MeshData<'_> {
-    pub(super) fn pack_vertices(&self) -> Result<(Vec<PackedVertex>, Sphere)> {
+    pub(super) fn pack_vertices(&self) -> Result<(Vec<PackedVertex>, Aabb)> {
         let plain = PackedVertex { color: [f16::ONE; 4], ..Zeroable::zeroed() };
         let mut vertices = vec![plain; self.positions.len()];
         let (mut low, mut high) = (Vec4::MAX, Vec4::MIN);
@@ -162,9 +162,9 @@ impl MeshData<'_> {
         self.second_uvs
             .read_into("second UV", &mut vertices, |vertex, uv| vertex.second_uv = uv.xy())?;
         let bounds = if vertices.is_empty() {
-            Sphere::default()
+            Aabb::default()
         } else {
-            Sphere::around(low.xyz(), high.xyz())
+            Aabb::between(low.xyz(), high.xyz())
         };
         Ok((vertices, bounds))
     }

@@ -10,6 +10,7 @@ use crate::host::device::{Gpu, begin_pass};
 pub struct Rig {
     pub gpu: Gpu,
     pub scene: Scene,
+    indirect: Indirect,
     pub white: MaterialId,
     pub view: View,
     /// Compiled on first use, unless a test brings its own.
@@ -26,13 +27,23 @@ pub fn each_pair(descriptor: SceneDescriptor, test: impl FnMut(Rig) -> Result<()
     Ok(())
 }
 
+/// Under an unoccluded sky, whose light is exact and needs no frames to settle.
 pub fn each_tracer(test: impl FnMut(Rig) -> Result<()>) -> Result<()> {
-    each_of(&[Builder::Auto], SceneDescriptor::default(), test).map(drop)
+    each_tracer_with(Indirect::Sky, test)
+}
+
+pub fn each_tracer_with(indirect: Indirect, test: impl FnMut(Rig) -> Result<()>) -> Result<()> {
+    each_of(&[Builder::Auto], SceneDescriptor { indirect, ..Default::default() }, test).map(drop)
 }
 
 /// For what depends on neither the tracer nor the builder.
 pub fn on_best(test: impl FnOnce(Rig) -> Result<()>) -> Result<()> {
-    with_gpu(wgpu::Features::empty(), |gpu| test(Rig::new(gpu, SceneDescriptor::default())?))
+    on_best_with(Indirect::Sky, test)
+}
+
+pub fn on_best_with(indirect: Indirect, test: impl FnOnce(Rig) -> Result<()>) -> Result<()> {
+    let descriptor = SceneDescriptor { indirect, ..Default::default() };
+    with_gpu(wgpu::Features::empty(), |gpu| test(Rig::new(gpu, descriptor)?))
 }
 
 fn each_of(
@@ -67,12 +78,25 @@ impl Rig {
         let mut scene = Scene::new(&gpu.device, &gpu.queue, descriptor)?;
         let white = scene.add_material(Material::default())?;
         let (view, casters) = Default::default();
-        Ok(Self { gpu: gpu.clone(), scene, white, view, reflections: None, casters })
+        Ok(Self {
+            gpu: gpu.clone(),
+            scene,
+            indirect: descriptor.indirect,
+            white,
+            view,
+            reflections: None,
+            casters,
+        })
     }
 
-    /// `descriptor` with this rig's tracer and builder.
+    /// `descriptor` with this rig's tracer, builder and indirect light.
     pub fn alike(&self, descriptor: SceneDescriptor) -> SceneDescriptor {
-        SceneDescriptor { tracer: self.scene.tracer(), builder: self.scene.builder(), ..descriptor }
+        SceneDescriptor {
+            tracer: self.scene.tracer(),
+            builder: self.scene.builder(),
+            indirect: self.indirect,
+            ..descriptor
+        }
     }
 
     /// Starts again with an empty scene, and keeps the shaders.

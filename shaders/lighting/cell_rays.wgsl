@@ -1,0 +1,45 @@
+// Traces the cache's rays. Each ends in a coarse cell, so every update adds a bounce.
+
+#import generated/cache
+#import lighting/cache
+#import lighting/cache_state
+#import lighting/lobe
+#import lighting/query
+#import math
+#import random
+#import trace/path
+#import trace/ray
+
+// Cells. A ray starts this far off its surface, to cover the rounding of the point and its normal.
+const RT_CELL_BIAS = 0.01;
+// A fine cell's rays end in cells that are at least this many times as large.
+const RT_COARSENING = 4.0;
+// Radians. It picks coarse levels of textures, which are all that diffuse light needs.
+const RT_BOUNCE_SPREAD = 0.2;
+
+fn rt_trace_cell_ray(index: u32) {
+    if index >= min(atomicLoad(&rt_cache_state.rays), RT_CACHE_RAYS) {
+        return;
+    }
+    let slot = rt_cache_state.ray_slots[index];
+    let cell = &rt_cache_state.cells[slot];
+    let point = rt_cache_point(slot);
+    let size = rt_cache_size(point.level);
+    let is_fine = point.kind == RT_FINE_CELL;
+    let number = cell.sequence + index - (cell.rays >> 8);
+
+    let origin = point.position + point.normal * (RT_CELL_BIAS * size * select(1 / RT_COARSENING, 1, is_fine));
+    let direction = rt_sample_diffuse(point.normal, rt_r2(number, atomicLoad(&rt_cache.keys[slot])));
+    var options: RtPathOptions;
+    options.lobe = RtLobe(origin, point.normal, point.normal, RT_DIFFUSE);
+    options.bounces = 1;
+    options.roughness_cutoff = RT_HOST_ROUGHNESS_CUTOFF;
+    options.seed = index * 0x9e3779b1u + rt_cache_state.updates * 0x85ebca6bu;
+    // Each cell gives less life than it has, so that those which only light each other die out.
+    let lifetime = max(cell.lifetime, 2) - 1;
+    let own_radiance = rt_unpack_radiance(rt_cache.values[slot].y);
+    options.query = RtCacheQuery(size * select(1, RT_COARSENING, is_fine), 0, 1, lifetime, own_radiance);
+    let path = rt_trace_path(RtRay(origin, 0, direction, 1e30, 0, RT_BOUNCE_SPREAD), options);
+    // Squares of these must stay finite.
+    rt_cache_state.results[index] = array(rt_sane(vec4f(path.direct.radiance, 0), 1e18), rt_sane(vec4f(path.radiance, 0), 1e18));
+}
