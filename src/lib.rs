@@ -35,6 +35,10 @@ pub use support::{Builder, Requirements, Tracer};
 #[doc = include_str!("../docs/guide.md")]
 struct Guide;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/lighting.md")]
+struct Lighting;
+
 /// Property tests draw the same cases on every run.
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

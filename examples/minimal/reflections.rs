@@ -14,7 +14,9 @@ pub struct Mirrors {
 
 impl Mirrors {
     pub fn new(gpu: &Gpu, blocks: &[Block]) -> Result<Self> {
-        let mut scene = Scene::new(&gpu.device, &gpu.queue, SceneDescriptor::default())?;
+        // The renderer's own ambient light is the whole sky, so the reflections use that too.
+        let descriptor = SceneDescriptor { indirect: Indirect::Sky, ..Default::default() };
+        let mut scene = Scene::new(&gpu.device, &gpu.queue, descriptor)?;
         scene.set_environment(Environment::Uniform(SKY))?;
         scene.add_light(Light::Directional { direction: SUN, irradiance: [3.0; 3] })?;
         let (cube, mut objects) = (scene.add_mesh(Shape::cube().data())?, Vec::new());

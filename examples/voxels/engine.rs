@@ -108,8 +108,12 @@ fn atlas(gpu: &Gpu) -> TextureView {
 
 impl Engine {
     pub fn new(gpu: &Gpu, tracer: Tracer, size: [u32; 2]) -> Result<Self> {
-        let descriptor =
-            SceneDescriptor { tracer, budget: Budget::UNLIMITED, ..Default::default() };
+        let descriptor = SceneDescriptor {
+            tracer,
+            indirect: Indirect::Sky,
+            budget: Budget::UNLIMITED,
+            ..Default::default()
+        };
         let mut scene = Scene::new(&gpu.device, &gpu.queue, descriptor)?;
         let (vertices, chunks) = load(gpu, &mut scene)?;
 

@@ -25,7 +25,8 @@ pub struct ViewInputs<'a> {
     pub normals: Option<Normals<'a>>,
     /// Perceptual roughness.
     pub roughness: Roughness<'a>,
-    /// Reflectance head-on. Only the [`Composite`](super::Composite) reads it.
+    /// Reflectance head-on. The [`Composite`](super::Composite) reads it, and the diffuse output
+    /// spends less on metals.
     pub f0: F0<'a>,
     /// Without them, reflectors that move are noisier while they do.
     pub motion: Option<MotionVectors<'a>>,
