@@ -29,6 +29,7 @@ use crate::{
 };
 
 const FRAMES: u32 = 32;
+const CONVERGED_FRAMES: u32 = 1024;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -46,12 +47,15 @@ pub struct Arguments {
 
 pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> {
     let mut viewer = viewer::Arguments::parse_from(["viewer", "file", "--floor", "--frame-model"]);
+    viewer.options.taa = Some(false);
     viewer.options.output.size =
         arguments.size.or(Some(if gpu.is_software() { [320, 180] } else { [1920, 1080] }));
 
     let mut app = App::new(gpu, &viewer.options, |stage| Valley::new(stage, arguments.seed))?;
-    let camera = time_qualities(&mut app, "streaming_chunks", Quality::ALL, report)?;
+    time_qualities(&mut app, "streaming_chunks", Quality::ALL, report)?;
     if !arguments.quick {
+        in_flight(&mut app, report)?;
+        let camera = app.draw(f64::from(FRAMES - 1) * STEP, Default::default(), true)?;
         against_plain(&app, &camera, report)?;
         many_lights(&mut app, &camera, report)?;
         many_emitters(&mut App::new(gpu, &viewer.options, Room::new)?, report)?;
@@ -98,13 +102,13 @@ fn pass_median(timings: &[Timings], pass: &str) -> f64 {
     median(timings, |timings| timings.get(pass).unwrap_or_default())
 }
 
-/// Plays the same second of the world at each quality. Returns the last camera.
+/// Plays the same second of the world at each quality.
 fn time_qualities(
     app: &mut App<impl World>,
     scene: &str,
     qualities: &[Quality],
     report: &mut Report,
-) -> Result<Camera> {
+) -> Result<()> {
     let mut camera = app.draw(0.0, Default::default(), true)?;
     for &quality in qualities {
         app.renderer.view.settings.quality = quality;
@@ -135,12 +139,14 @@ fn time_qualities(
             filter_ms = pass_median(&timings, "filter"),
             diffuse_ms = pass_median(&timings, "diffuse"),
             total_ms = median(&timings, Timings::total),
+            not_tracing_ms =
+                median(&timings, |all| all.total() - all.get("trace").unwrap_or_default()),
             trace_over_bare = pass_median(&last, "trace") / bare_ms,
             state_mb = app.renderer.view.bytes() as f64 / 1e6,
             cache_mb = app.stage.scene.stats().cache_bytes as f64 / 1e6,
         );
     }
-    Ok(camera)
+    Ok(())
 }
 
 /// Renders the host's last frame again and again into a new view.
@@ -220,10 +226,36 @@ fn bare_traversal(
     Ok((lengths[0] as usize, time))
 }
 
+/// The relative L1 error.
+fn error(truth: &Rgba32FImage, image: &Rgba32FImage) -> f64 {
+    let pixels = truth.pixels().zip(image.pixels());
+    let channels = pixels.flat_map(|(truth, found)| [0, 1, 2].map(|at| (truth[at], found[at])));
+    let (wrong, right) = channels.fold((0.0, 0.0), |(wrong, right), (truth, found)| {
+        (wrong + f64::from((truth - found).abs()), right + f64::from(truth))
+    });
+    wrong / right
+}
+
+/// Flies on at the default quality, and compares a frame of each second with its converged image.
+fn in_flight(app: &mut App<Valley>, report: &mut Report) -> Result<()> {
+    app.renderer.view.settings.quality = Quality::default();
+    for frame in 0..4 * FRAMES {
+        let camera = app.draw(f64::from(frame) * STEP, Default::default(), true)?;
+        app.gpu.wait()?;
+        if (frame + 1) % FRAMES == 0 {
+            let output = app.renderer.view.output().context("nothing was rendered")?;
+            let image = app.gpu.read_radiance(output)?;
+            let (_, truth) = still(app, &camera, Quality::Reference, CONVERGED_FRAMES, None)?;
+            row!(report, frame = frame + 1, error_in_flight = error(&truth, &image));
+        }
+    }
+    Ok(())
+}
+
 /// Makes every surface glossy. Reference quality is the plain way: a ray a pixel, averaged over time.
 fn against_plain(app: &App<impl World>, camera: &Camera, report: &mut Report) -> Result<()> {
     for roughness in [0.15, 0.35] {
-        let (_, truth) = still(app, camera, Quality::Reference, 512, Some(roughness))?;
+        let (_, truth) = still(app, camera, Quality::Reference, CONVERGED_FRAMES, Some(roughness))?;
         for (method, quality) in [
             ("plain", Quality::Reference),
             ("low", Quality::Low),
@@ -231,21 +263,12 @@ fn against_plain(app: &App<impl World>, camera: &Camera, report: &mut Report) ->
             ("high", Quality::High),
         ] {
             let (timings, image) = still(app, camera, quality, FRAMES, Some(roughness))?;
-            let channels = || {
-                truth
-                    .pixels()
-                    .zip(image.pixels())
-                    .flat_map(|(truth, found)| [0, 1, 2].map(|at| (truth[at], found[at])))
-            };
-            let difference: f64 =
-                channels().map(|(truth, found)| f64::from((truth - found).abs())).sum();
-            let error = difference / channels().map(|(truth, _)| f64::from(truth)).sum::<f64>();
             row!(
                 report,
                 roughness = roughness,
                 method = method,
                 total_ms = median(&timings, Timings::total),
-                error_at_frame_32 = error
+                error_at_frame_32 = error(&truth, &image)
             );
         }
     }

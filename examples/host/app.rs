@@ -11,6 +11,7 @@ use super::{
     options::Options,
     renderer::Renderer,
     stage::Stage,
+    taa::{self, Taa},
 };
 
 pub trait World {
@@ -27,6 +28,9 @@ pub struct App<W> {
     pub world: W,
     pub renderer: Renderer,
     pub frames: u32,
+    taa: Option<Taa>,
+    /// Whether to jitter without TAA.
+    jitters: bool,
 }
 
 impl<W: World> App<W> {
@@ -40,12 +44,23 @@ impl<W: World> App<W> {
         let size = options.output.size(gpu)?;
         let mut renderer = Renderer::new(gpu, &stage, size, options.settings())?;
         renderer.reflects = options.reflections;
-        Ok(Self { gpu: gpu.clone(), stage, world, renderer, frames: 0 })
+        Ok(Self {
+            gpu: gpu.clone(),
+            stage,
+            world,
+            renderer,
+            frames: 0,
+            taa: options.has_taa().then(|| Taa::new(gpu, size)),
+            jitters: options.jitter,
+        })
     }
 
     /// Renders a frame. The first and the last have no build budget, so that nothing is missing.
     pub fn draw(&mut self, time: f64, steering: Steering, is_last: bool) -> Result<Camera> {
-        let camera = self.world.update(&mut self.stage, time, steering)?;
+        let mut camera = self.world.update(&mut self.stage, time, steering)?;
+        if self.taa.is_some() || (self.jitters && !is_last) {
+            camera.jitter = taa::jitter(self.frames);
+        }
         let scene = &mut self.stage.scene;
         scene.set_viewer(camera.position())?;
         let builds = if self.frames == 0 || is_last {
@@ -60,7 +75,12 @@ impl<W: World> App<W> {
         } else {
             scene.prepare()?
         };
-        builds.submit([self.renderer.draw(&self.stage, &camera)?]);
+        let drawn = self.renderer.draw(&self.stage, &camera)?;
+        let Renderer { targets, view, reflects, .. } = &self.renderer;
+        let distances = view.hit_distance().filter(|_| *reflects);
+        let resolve =
+            |taa: &mut Taa| taa.resolve(&self.gpu, (&self.stage, &camera), targets, distances);
+        builds.submit([drawn].into_iter().chain(self.taa.as_mut().map(resolve)));
         self.frames += 1;
         Ok(camera)
     }
@@ -124,7 +144,10 @@ impl<W: World> Demo for App<W> {
     }
 
     fn picture(&self) -> (&wgpu::TextureView, f32) {
-        (&self.renderer.targets.radiance, self.stage.exposure)
+        (
+            self.taa.as_ref().map_or(&self.renderer.targets.radiance, Taa::picture),
+            self.stage.exposure,
+        )
     }
 
     fn summary(&self) -> String {

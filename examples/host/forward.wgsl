@@ -7,8 +7,10 @@ struct HostMaterial {
     finish: vec4f,
     // Cut-off, whether blended, and whether there is a normal map.
     alpha: vec4f,
+    // Strength and roughness.
+    coat: vec4f,
     // Two rows for each map: a row of the UV transform, and which set of UVs.
-    maps: array<vec4f, 8>,
+    maps: array<vec4f, 10>,
 }
 
 @group(1) @binding(0) var<uniform> material: HostMaterial;
@@ -20,6 +22,8 @@ struct HostMaterial {
 @group(1) @binding(6) var finish_sampler: sampler;
 @group(1) @binding(7) var emissive_map: texture_2d<f32>;
 @group(1) @binding(8) var emissive_sampler: sampler;
+@group(1) @binding(9) var coat_map: texture_2d<f32>;
+@group(1) @binding(10) var coat_sampler: sampler;
 @group(2) @binding(0) var shadow_map: texture_depth_2d;
 @group(2) @binding(1) var shadow_sampler: sampler_comparison;
 @group(2) @binding(2) var traced_irradiance: texture_2d<f32>;
@@ -38,7 +42,8 @@ struct Vertex {
 }
 
 struct Fragment {
-    @builtin(position) clip: vec4f,
+    // The pass for coats must find the same depth again.
+    @builtin(position) @invariant clip: vec4f,
     @location(0) position: vec3f,
     @location(1) normal: vec3f,
     @location(2) tangent: vec4f,
@@ -74,13 +79,22 @@ fn base_color(in: Fragment) -> vec4f {
     return material.base_color * in.color * textureSample(base_color_map, base_color_sampler, map_uv(0, in.uvs));
 }
 
+fn coat_strength(in: Fragment) -> f32 {
+    return material.coat.x * textureSample(coat_map, coat_sampler, map_uv(4, in.uvs)).r;
+}
+
+fn unmapped_normal(in: Fragment, is_front: bool) -> vec3f {
+    let face = cross(dpdy(in.position), dpdx(in.position));
+    return rt_unit(select(in.normal * select(-1.0, 1.0, is_front), face, all(in.normal == vec3f())));
+}
+
 fn shading_normal(in: Fragment, is_front: bool) -> vec3f {
     let side = select(-1.0, 1.0, is_front);
     let edges = mat2x3f(dpdx(in.position), dpdy(in.position));
     let uv = select(in.uvs.xy, in.uvs.zw, material.maps[2].w != 0);
     let uv_edges = mat2x2f(dpdx(uv), dpdy(uv));
     let tilt = 2 * textureSample(normal_map, normal_sampler, map_uv(1, in.uvs)).xyz - 1;
-    var normal = rt_unit(select(in.normal, cross(edges[1], edges[0]) * side, all(in.normal == vec3f())));
+    var normal = unmapped_normal(in, is_front) * side;
     if material.alpha.z != 0 {
         var tangents = rt_uv_frame(edges, uv_edges, normal);
         if any(in.tangent.xyz != vec3f()) && any(in.normal != vec3f()) {
@@ -108,6 +122,19 @@ fn traced_light(pixel: vec2f) -> vec4f {
     return textureLoad(traced_irradiance, min(vec2u(pixel), textureDimensions(traced_irradiance) - 1), 0) / vec4f(vec3f(RT_PI), 1);
 }
 
+fn to_eye_from(position: vec3f) -> vec3f {
+    return normalize(frame.eye.xyz - position * frame.eye.w);
+}
+
+// What to multiply the host's own environment specular by. It fades out as the reflections fade in.
+fn untraced_specular(f0: vec3f, roughness: f32, cosine: f32, is_traced: bool) -> vec3f {
+    var kept = 1.0;
+    if is_traced && frame.roughness_cutoff > 0 {
+        kept = smoothstep(0.75 * frame.roughness_cutoff, frame.roughness_cutoff, roughness);
+    }
+    return kept * rt_specular_albedo(f0, roughness, cosine);
+}
+
 struct Shaded {
     @location(0) radiance: vec4f,
     @location(1) normal_roughness: vec4f,
@@ -122,6 +149,8 @@ fn shade(in: Fragment, is_front: bool, is_traced: bool) -> Shaded {
     let finish = textureSample(finish_map, finish_sampler, map_uv(2, in.uvs));
     let emissive = material.emissive_metallic.rgb * textureSample(emissive_map, emissive_sampler, map_uv(3, in.uvs)).rgb;
     let normal = shading_normal(in, is_front);
+    let coat = coat_strength(in);
+    let coat_normal = unmapped_normal(in, is_front);
     if color.a < material.alpha.x {
         discard;
     }
@@ -129,9 +158,10 @@ fn shade(in: Fragment, is_front: bool, is_traced: bool) -> Shaded {
     let roughness = material.finish.x * finish.g;
     let diffuse = color.rgb * (1 - metallic) * (1 - material.finish.z);
     let f0 = mix(vec3f(0.04 * material.finish.y), color.rgb, metallic);
-    let to_eye = normalize(frame.eye.xyz - in.position * frame.eye.w);
+    let to_eye = to_eye_from(in.position);
+    let under_coat = 1 - coat * rt_fresnel(vec3f(0.04), dot(coat_normal, to_eye)).x;
 
-    var radiance = emissive;
+    var radiance = under_coat * emissive;
     for (var index = 0u; index < frame.light_count; index++) {
         let light = frame.lights[index];
         var to_light = -light.direction_scale.xyz;
@@ -148,32 +178,51 @@ fn shade(in: Fragment, is_front: bool, is_traced: bool) -> Shaded {
             let facet_cosine = dot(to_eye, rt_unit(to_eye + to_light));
             let entering = 1 - rt_fresnel(vec3f(0.04 * material.finish.y), facet_cosine);
             let specular = rt_fresnel(f0, facet_cosine) * rt_ggx(normal, to_eye, to_light, roughness);
-            radiance += irradiance * (diffuse * entering * dot(normal, to_light) / RT_PI + specular);
+            radiance += irradiance * under_coat * (diffuse * entering * dot(normal, to_light) / RT_PI + specular);
+            radiance += irradiance * coat * rt_fresnel(vec3f(0.04), facet_cosine) * rt_ggx(coat_normal, to_eye, to_light, material.coat.y);
         }
     }
 
-    // The host's own environment specular, faded out as the reflections fade in.
-    var kept = 1.0;
-    if is_traced && frame.roughness_cutoff > 0 {
-        kept = smoothstep(0.75 * frame.roughness_cutoff, frame.roughness_cutoff, roughness);
-    }
-    let specular = kept * rt_specular_albedo(f0, roughness, dot(normal, to_eye));
+    let specular = under_coat * untraced_specular(f0, roughness, dot(normal, to_eye), is_traced);
+    let coat_specular = coat * untraced_specular(vec3f(0.04), material.coat.y, dot(coat_normal, to_eye), is_traced);
+    let ambient_albedo = under_coat * diffuse + specular + coat_specular;
     // A translucent surface borrows the traced light of what is behind it.
     let behind = select(traced_light(in.clip.xy), vec4f(), is_traced);
     if frame.has_traced_light == 0 || (!is_traced && behind.a == 0) {
-        radiance += diffuse * rt_environment(normal, 1) + specular * rt_environment(reflect(-to_eye, normal), roughness);
+        radiance += under_coat * diffuse * rt_environment(normal, 1) + specular * rt_environment(reflect(-to_eye, normal), roughness);
+        radiance += coat_specular * rt_environment(reflect(-to_eye, coat_normal), material.coat.y);
     } else {
-        radiance += (diffuse + specular) * behind.rgb;
+        radiance += ambient_albedo * behind.rgb;
     }
     let fog = fog_amount(in.position);
     let alpha = select(1, saturate(color.a), material.alpha.y != 0);
     let seen = min(fogged(radiance, -to_eye, fog), vec3f(6e4)) * alpha;
-    return Shaded(vec4f(seen, 1), vec4f(normal, roughness), vec4f(f0 * (1 - fog), 1), vec4f((diffuse + specular) * (1 - fog), 1));
+    return Shaded(vec4f(seen, 1), vec4f(normal, roughness), vec4f(f0 * under_coat * (1 - fog), 1), vec4f(ambient_albedo * (1 - fog), 1));
 }
 
 @fragment
 fn opaque(in: Fragment, @builtin(front_facing) is_front: bool) -> Shaded {
     return shade(in, is_front, true);
+}
+
+struct Coat {
+    @location(0) normal_roughness: vec4f,
+    @location(1) f0: vec4f,
+}
+
+@fragment
+fn coat(in: Fragment, @builtin(front_facing) is_front: bool) -> Coat {
+    let strength = coat_strength(in) * (1 - fog_amount(in.position));
+    let normal = unmapped_normal(in, is_front);
+    if base_color(in).a < material.alpha.x || strength <= 0 {
+        discard;
+    }
+    return Coat(vec4f(normal, material.coat.y), vec4f(0.04 * strength));
+}
+
+@fragment
+fn no_coat() -> Coat {
+    return Coat(vec4f(0, 0, 1, 1e4), vec4f());
 }
 
 @fragment

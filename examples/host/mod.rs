@@ -5,6 +5,7 @@
 
 pub mod app;
 pub mod camera;
+mod coat;
 pub mod demo;
 pub mod device;
 pub mod options;
@@ -14,5 +15,6 @@ pub mod renderer;
 pub mod shape;
 pub mod sky;
 pub mod stage;
+mod taa;
 mod tonemap;
 mod window;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{ArgAction, builder::BoolishValueParser};
+use image::ImageFormat;
 use wgpu_rt_reflections::{
     Builder, DebugView, Indirect, Quality, RtDynamicMode, SceneDescriptor, Settings, Tracer,
 };
@@ -17,6 +18,15 @@ pub struct Options {
     /// on or off
     #[arg(long, default_value = "on", action = ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     pub reflections: bool,
+    /// Temporal anti-aliasing, on or off [default: on, unless the output is an .exr]
+    #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pub taa: Option<bool>,
+    /// Jitter the projection as TAA does, without TAA. The saved frame lands on pixel centres
+    #[arg(long, conflicts_with = "taa")]
+    pub jitter: bool,
+    /// Show one ray a pixel, with no denoising
+    #[arg(long)]
+    pub raw: bool,
     /// low, medium, high or reference
     #[arg(long, default_value_t)]
     pub quality: Quality,
@@ -56,11 +66,18 @@ impl Options {
         }
     }
 
+    pub fn has_taa(&self) -> bool {
+        let format = self.output.save_to.as_ref().map(ImageFormat::from_path);
+        self.taa.unwrap_or(!self.jitter && !matches!(format, Some(Ok(ImageFormat::OpenExr))))
+    }
+
     pub fn settings(&self) -> Settings {
         Settings {
             quality: self.quality,
             bounces: self.bounces,
             diffuse: self.indirect == Indirect::Traced,
+            hit_distance: self.has_taa(),
+            raw: self.raw,
             debug: self.debug,
             timed: true,
             ..Default::default()

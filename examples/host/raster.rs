@@ -21,6 +21,8 @@ pub const DEPTH: TextureFormat = TextureFormat::Depth32Float;
 pub enum Pass {
     Shadow,
     Opaque,
+    NoCoat,
+    Coat,
     Tint,
     Glow,
     Ambient,
@@ -34,6 +36,7 @@ pub struct Batch {
     instances: Range<u32>,
     sides: Sides,
     pub is_translucent: bool,
+    pub is_coated: bool,
     distance: f32,
 }
 
@@ -88,6 +91,7 @@ impl Visible {
                         sides: Sides { is_double: material.double_sided, is_mirrored },
                         is_translucent: material.alpha == AlphaMode::Blend
                             || material.transmission > 0.0,
+                        is_coated: material.clearcoat > 0.0,
                         distance: (row(3) - row(2)).dot(model.matrix().0.w_axis),
                     });
                 }
@@ -131,7 +135,7 @@ impl Raster {
             ),
             layouts: [
                 scene.bind_group_layout().clone(),
-                gpu.layout(ShaderStages::FRAGMENT, &[&[UNIFORM][..], &map.repeat(4)].concat()),
+                gpu.layout(ShaderStages::FRAGMENT, &[&[UNIFORM][..], &map.repeat(5)].concat()),
                 gpu.layout(
                     ShaderStages::FRAGMENT,
                     &[
@@ -196,6 +200,8 @@ impl Raster {
         let (entry_points, targets, unused_groups): (_, _, &[usize]) = match kind {
             Pass::Shadow => (["from_sun", "shadow"], vec![], &[0, 2]),
             Pass::Opaque => (["from_camera", "opaque"], vec![HDR.into(); 4], &[]),
+            Pass::NoCoat => (["backdrop", "no_coat"], vec![HDR.into(); 2], &[0, 1, 2, 3]),
+            Pass::Coat => (["from_camera", "coat"], vec![HDR.into(); 2], &[]),
             Pass::Tint => {
                 (["from_camera", "tint"], blended(BlendFactor::Zero, BlendFactor::Src), &[])
             }
@@ -216,10 +222,14 @@ impl Raster {
         self.gpu.pipeline(Pipeline {
             groups: &[0, 1, 2, 3]
                 .map(|at| (!unused_groups.contains(&at)).then_some(&self.layouts[at])),
-            buffers: if matches!(kind, Pass::Ambient | Pass::Sky) { &[] } else { &buffers },
+            buffers: if matches!(kind, Pass::NoCoat | Pass::Ambient | Pass::Sky) {
+                &[]
+            } else {
+                &buffers
+            },
             depth: Some((
                 DEPTH,
-                if kind == Pass::Ambient {
+                if matches!(kind, Pass::NoCoat | Pass::Ambient) {
                     CompareFunction::Less
                 } else {
                     CompareFunction::GreaterEqual
@@ -263,6 +273,7 @@ impl Raster {
             [r, g, b, metallic],
             [roughness, specular, transmission, normal_scale],
             switches,
+            [material.clearcoat, material.clearcoat_roughness, 0.0, 0.0],
         ];
         let mut maps = Vec::new();
         for map in [
@@ -270,6 +281,7 @@ impl Raster {
             material.normal_map,
             material.metallic_roughness_map,
             material.emissive_map,
+            material.clearcoat_map,
         ] {
             let row = |at: usize| {
                 map.map_or([0.0; 4], |Map { transform: [u, v, w], second_uv, .. }| {

@@ -10,6 +10,7 @@ use wgpu_rt_reflections::{
 
 use super::{
     camera::{Camera, Lens},
+    coat::Coat,
     device::{Gpu, begin_pass},
     raster::{DEPTH, HDR, Pass, Raster, Visible},
     stage::Stage,
@@ -93,7 +94,7 @@ pub struct Targets {
     normal_roughness: TextureView,
     f0: TextureView,
     ambient_albedo: TextureView,
-    depth: TextureView,
+    pub depth: TextureView,
 }
 
 impl Targets {
@@ -135,6 +136,8 @@ pub struct Renderer {
     pub reflections: Reflections,
     composite: Composite,
     pub view: View,
+    /// Made when a clear coat is first seen.
+    coat: Option<Coat>,
     pub reflects: bool,
 }
 
@@ -165,6 +168,7 @@ impl Renderer {
             composite: Composite::new(&reflections, HDR, 1, Some(DEPTH))?,
             reflections,
             view: View::new(settings),
+            coat: None,
             reflects: true,
             raster,
         })
@@ -172,6 +176,7 @@ impl Renderer {
 
     pub fn resize(&mut self, size: [u32; 2]) {
         self.targets = Targets::new(&self.gpu, size);
+        self.coat = None;
     }
 
     /// Draws the stage, whose scene has been prepared, into `targets.radiance`.
@@ -220,12 +225,25 @@ impl Renderer {
 
         let inputs =
             ViewInputs { hook_bindings: Some(&self.frame_group), ..targets.inputs(camera) };
-        if self.reflects {
-            self.reflections.render(&mut encoder, &stage.scene, &mut self.view, &inputs)?;
+        let mut layers = Vec::new();
+        layers.extend(self.reflects.then_some((&mut self.view, inputs)));
+        let coated =
+            || visible.batches.iter().filter(|batch| batch.is_coated && !batch.is_translucent);
+        if let Some((base, _)) = layers.first().filter(|_| coated().next().is_some()) {
+            let coat = self.coat.get_or_insert_with(|| Coat::new(gpu, targets.size()));
+            coat.follow(base.settings);
+            coat.surfaces.draw(&mut encoder, raster, &targets.depth, |raster, pass| {
+                bind(pass, None);
+                coated().try_for_each(|batch| raster.draw(pass, Pass::Coat, stage, &visible, batch))
+            })?;
+            layers.push((&mut coat.view, coat.surfaces.inputs(&inputs)));
+        }
+        for (view, inputs) in &mut layers {
+            self.reflections.render(&mut encoder, &stage.scene, view, inputs)?;
         }
         let mut pass = begin_pass(&mut encoder, &[&targets.radiance], Some(&targets.depth), None);
-        if self.reflects {
-            self.composite.draw(&mut pass, &self.view, &inputs)?;
+        for (view, inputs) in &layers {
+            self.composite.draw(&mut pass, view, inputs)?;
         }
         let irradiance = self.view.diffuse().filter(|_| self.reflects);
         bind(&mut pass, irradiance.map(|irradiance| [irradiance, &targets.ambient_albedo]));

@@ -35,10 +35,8 @@ fn rt_trace_cell_ray(index: u32) {
     options.bounces = 1;
     options.roughness_cutoff = RT_HOST_ROUGHNESS_CUTOFF;
     options.seed = index * 0x9e3779b1u + rt_cache_state.updates * 0x85ebca6bu;
-    // Each cell gives less life than it has, so that those which only light each other die out.
-    let lifetime = max(cell.lifetime, 2) - 1;
     let own_radiance = rt_unpack_radiance(rt_cache.values[slot].y);
-    options.query = RtCacheQuery(size * select(1, RT_COARSENING, is_fine), 0, 1, lifetime, own_radiance);
+    options.query = RtCacheQuery(size * select(1, RT_COARSENING, is_fine), 0, 1, cell.lifetime, own_radiance);
     let path = rt_trace_path(RtRay(origin, 0, direction, 1e30, 0, RT_BOUNCE_SPREAD), options);
     // Squares of these must stay finite.
     rt_cache_state.results[index] = array(rt_sane(vec4f(path.direct.radiance, 0), 1e18), rt_sane(vec4f(path.radiance, 0), 1e18));

@@ -1,6 +1,7 @@
 // Light from glowing meshes and the sky, by multiple importance sampling of them and of a lobe.
 
 #import generated/hooks
+#import generated/scene
 #import lighting/cache
 #import lighting/emitters
 #import lighting/lobe
@@ -53,7 +54,8 @@ fn rt_sample_direct(lobe: RtLobe, far: f32) -> RtDirectLight {
     }
     let survival = saturate(rt_luminance(light.radiance) / max(threshold, 1e-37));
     if rt_random() < survival {
-        light.radiance *= rt_transmittance(RtRay(lobe.origin, 0, light.direction, reach, 0, 0)) / survival;
+        // It must be stopped by the same things as the lobe's own ray.
+        light.radiance *= rt_transmittance_from(lobe.normal, RtRay(lobe.origin, 0, light.direction, reach, 0, 0), RT_REFLECTION_RAY) / survival;
     } else {
         light.radiance = vec3f();
     }

@@ -19,8 +19,8 @@
 #import trace/ray
 #import trace/rays
 
-// Only emitters this many times as bright as what the views see are sampled. A ray that finds a
-// dimmer one by chance is no firefly.
+// Only emitters this many times as bright as what the views see, or as the sky, are sampled. A dimmer
+// one gives little of the light, and a ray that finds it by chance is no firefly.
 const RT_BRIGHT_EMITTER = 16.0;
 // Points on an instance that are resampled into one (Talbot et al., "Importance Resampling for
 // Global Illumination", 2005). As a rule half of them face away.
@@ -34,7 +34,7 @@ fn rt_emitter_node(index: u32) -> RtLightNode {
 
 // The `range` of an emitter's node is the highest luminance below it.
 fn rt_is_bright(node: RtLightNode) -> bool {
-    return node.range > RT_BRIGHT_EMITTER * rt_cache.typical_luminance;
+    return node.range > RT_BRIGHT_EMITTER * min(rt_cache.typical_luminance, rt_luminance(rt_tables.header.irradiance[0].rgb));
 }
 
 fn rt_has_bright_emitters() -> bool {
@@ -162,9 +162,9 @@ fn rt_emission(hit: RtHit) -> vec3f {
     if entry.emissive_index != RT_WHITE_TEXTURE || material.is_blended != 0 {
         let vertex = rt_hit_vertex(hit);
         let uvs = vec4f(vertex.uv, vertex.second_uv);
-        radiance *= rt_sample_map(entry.emissive_index, entry.material_index, RT_EMISSIVE_MAP, uvs, vec2f(), vec4f(1)).rgb;
+        radiance *= rt_sample_map(entry.emissive_index, entry.material_index, RT_EMISSIVE_MAP, uvs, mat2x4f(), vec4f(1)).rgb;
         if material.is_blended != 0 {
-            radiance *= saturate(rt_base_color(hit.row, vertex, vec2f()).a);
+            radiance *= saturate(rt_base_color(hit.row, vertex, mat2x4f()).a);
         }
     }
     return radiance;

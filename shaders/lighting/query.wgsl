@@ -17,7 +17,7 @@ struct RtCacheQuery {
     // How likely a hit is to renew cells that exist. Many pixels share each.
     renewal: f32,
     // For a ray of the cache itself, which ends in coarse cells of at least `size`: the lifetime
-    // that it can give them, and the radiance of its own cell. Otherwise 0.
+    // and the radiance of its own cell. Otherwise 0.
     lifetime: u32,
     own_radiance: vec3f,
 }

@@ -4,7 +4,10 @@
 #import lighting/direct
 #import lighting/fine_cells
 #import lighting/query
+#import scene/brdf
+#import scene/environment
 #import scene/surface
+#import trace/lights
 #import trace/ray
 
 // Radians. The size of cells for rays that belong to no view, as the viewer sees them.
@@ -32,7 +35,10 @@ fn rt_coarse_radiance(surface: RtSurface, direction: vec3f, length: f32, query: 
         return query.own_radiance;
     }
     let site = rt_coarse_site(surface.position, surface.face_normal, direction, level);
-    rt_cache_request(site, rt_lifted(surface), surface.face_normal, query.lifetime);
+    // Each cell gives less life than it has, so that those which only light each other die out.
+    if query.lifetime > 1 {
+        rt_cache_request(site, rt_lifted(surface), surface.face_normal, query.lifetime - 1);
+    }
     let found = rt_cache_read(rt_site_address(site));
     return select(query.own_radiance, found.rgb, found.a > 0);
 }
@@ -40,7 +46,9 @@ fn rt_coarse_radiance(surface: RtSurface, direction: vec3f, length: f32, query: 
 // Looks up what `rt_ambient` gives until `rt_end_hit`. `length` is that of the whole path.
 fn rt_begin_hit(surface: RtSurface, ray: RtRay, distance: f32, length: f32, query: RtCacheQuery) {
     if query.lifetime > 0 {
-        rt_cached_radiance = rt_coarse_radiance(surface, ray.direction, distance, query);
+        // A surface that gave back more than it got would make the light grow without bound.
+        let albedo = rt_diffuse_color(surface) + rt_specular_albedo(rt_f0(surface), surface.roughness, -dot(surface.normal, ray.direction));
+        rt_cached_radiance = rt_coarse_radiance(surface, ray.direction, distance, query) / max(albedo + RT_DIELECTRIC_F0 * surface.clearcoat, vec3f(1));
     } else {
         let width = max(query.size + query.spread * length, ray.width + ray.spread * distance);
         rt_cached_radiance = rt_hit_radiance(surface, ray.direction, width * rt_cell_scale(rt_f0(surface)), query.renewal);

@@ -4,12 +4,14 @@
 #import math
 #import reflect/debug
 #import reflect/guide
+#import reflect/history_state
 #import reflect/sample
 #import reflect/view
 
 @group(1) @binding(16) var rt_samples: texture_2d<u32>;
 @group(1) @binding(17) var<storage, read_write> rt_sums: array<vec4f>;
 @group(1) @binding(18) var rt_output: texture_storage_2d<rgba16float, write>;
+@group(1) @binding(19) var rt_state_out: texture_storage_2d<r32uint, write>;
 
 @compute @workgroup_size(RT_TILE_SIDE, RT_TILE_SIDE)
 fn rt_average(@builtin(global_invocation_id) id: vec3u) {
@@ -29,6 +31,7 @@ fn rt_average(@builtin(global_invocation_id) id: vec3u) {
         }
         let radiance = rt_debug_pixel(guide, rt_round_to_half(sum.rgb / sum.a), sum.a);
         output = vec4f(radiance, rt_reflection_weight(guide.roughness));
+        textureStore(rt_state_out, pixel, vec4u(rt_pack_history_state(RtHistoryState(0, 0, sample.hit_distance))));
     }
     rt_sums[index] = sum;
     textureStore(rt_output, pixel, output);

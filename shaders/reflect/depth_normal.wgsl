@@ -8,6 +8,9 @@
 const RT_SLOPE_BASELINE = 6;
 // A surface is smooth if its second differences on the two sides are within this factor.
 const RT_SMOOTH_RATIO = 3.0;
+// The cosine between the host's normal and that of the depth buffer below which depth has misled, as
+// it does on thin things.
+const RT_MIN_AGREEMENT = 0.7;
 
 // The depth's change for each pixel along `axis`. At an edge, the side that continues straight is taken.
 fn rt_depth_slope(pixel: vec2i, axis: vec2i, depth: f32) -> f32 {
@@ -32,4 +35,10 @@ fn rt_normal_from_depth(pixel: vec2i, depth: f32, to_eye: vec3f) -> vec3f {
     let slope = vec2f(rt_depth_slope(pixel, vec2i(1, 0), depth), rt_depth_slope(pixel, vec2i(0, 1), depth));
     let plane = vec4f(slope, -1, depth - dot(slope, vec2f(pixel))) * rt_view.pixel_from_relative;
     return rt_unit(faceForward(plane.xyz, -to_eye, plane.xyz));
+}
+
+// Of the triangle under a shading normal, which a normal map may have tilted.
+fn rt_face_normal(pixel: vec2i, depth: f32, to_eye: vec3f, normal: vec3f) -> vec3f {
+    let from_depth = rt_normal_from_depth(pixel, depth, to_eye);
+    return select(normal, from_depth, dot(from_depth, normal) > RT_MIN_AGREEMENT);
 }

@@ -15,10 +15,6 @@
 
 @group(1) @binding(16) var rt_irradiance_out: texture_storage_2d<rgba16float, write>;
 
-// The cosine between the host's normal and that of the depth buffer below which depth has misled, as
-// it does on thin things.
-const RT_MIN_AGREEMENT = 0.7;
-
 @compute @workgroup_size(RT_GROUP_SIDE, RT_GROUP_SIDE)
 fn rt_output_diffuse(@builtin(global_invocation_id) id: vec3u) {
     let pixel = vec2i(id.xy);
@@ -28,9 +24,8 @@ fn rt_output_diffuse(@builtin(global_invocation_id) id: vec3u) {
     if any(given.normal != vec3f()) {
         let position = rt_position(pixel, depth);
         let to_eye = rt_to_eye(position);
-        let from_depth = rt_normal_from_depth(pixel, depth, to_eye);
         var surface: RtSurface;
-        surface.face_normal = select(given.normal, from_depth, dot(from_depth, given.normal) > RT_MIN_AGREEMENT);
+        surface.face_normal = rt_face_normal(pixel, depth, to_eye, given.normal);
         surface.position = rt_ray_origin(pixel, depth, position, surface.face_normal);
         surface.normal = given.normal;
         surface.roughness = given.roughness;

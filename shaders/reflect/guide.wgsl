@@ -34,12 +34,12 @@ fn rt_unpack_guide(packed: vec2u, pixel: vec2i, relative_from_pixel: mat4x4f) ->
     return RtGuide(position, normal, f32(roughness) / 510, roughness != 511, packed.y >= RT_TRACED);
 }
 
-// Nothing reflects outside the view.
-fn rt_load_guide(guides: texture_2d<u32>, pixel: vec2i, relative_from_pixel: mat4x4f) -> RtGuide {
-    let packed = rt_join_words(textureLoad(guides, clamp(pixel, vec2i(), rt_view.size - 1), 0));
-    return rt_unpack_guide(select(RT_NO_REFLECTION, packed, rt_in_view(pixel)), pixel, relative_from_pixel);
+// Nothing reflects outside a viewport of this size.
+fn rt_load_guide(guides: texture_2d<u32>, size: vec2i, pixel: vec2i, relative_from_pixel: mat4x4f) -> RtGuide {
+    let packed = rt_join_words(textureLoad(guides, clamp(pixel, vec2i(), size - 1), 0));
+    return rt_unpack_guide(select(RT_NO_REFLECTION, packed, all(vec2u(pixel) < vec2u(size))), pixel, relative_from_pixel);
 }
 
 fn rt_guide_at(pixel: vec2i) -> RtGuide {
-    return rt_load_guide(rt_guide, pixel, rt_view.relative_from_pixel);
+    return rt_load_guide(rt_guide, rt_view.size, pixel, rt_view.relative_from_pixel);
 }

@@ -62,7 +62,7 @@ fn rt_history_tap(uv: vec2f, weight: f32) -> vec4f {
 }
 
 fn rt_previous_guide_at(pixel: vec2i) -> RtGuide {
-    return rt_load_guide(rt_previous_guide, pixel, rt_view.relative_from_previous_pixel);
+    return rt_load_guide(rt_previous_guide, rt_view.previous_size, pixel, rt_view.relative_from_previous_pixel);
 }
 
 fn rt_previous_state_at(pixel: vec2i) -> RtHistoryState {

@@ -46,3 +46,17 @@ fn rt_unpack_sample(texel: vec4u) -> RtSample {
         weight == 0,
     );
 }
+
+// The largest half float.
+const RT_SKY_DISTANCE = 65504.0;
+
+// A raw view keeps only the radiance, with its weight applied, and the length of the ray.
+fn rt_pack_raw_sample(radiance: vec3f, distance: f32) -> vec4u {
+    let length = select(RT_SKY_DISTANCE, min(distance, RT_SKY_DISTANCE), distance >= 0);
+    let limited = rt_round_to_half(max(radiance, vec3f()));
+    return rt_split_words(vec2u(pack2x16float(limited.rg), pack2x16float(vec2f(limited.b, length))));
+}
+
+fn rt_unpack_raw_sample(texel: vec4u) -> vec4f {
+    return rt_unpack_halves(rt_join_words(texel));
+}

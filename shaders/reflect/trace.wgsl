@@ -7,6 +7,7 @@
 #import lighting/lobe
 #import math
 #import random
+#import reflect/depth_normal
 #import reflect/guide
 #import reflect/lobe
 #import reflect/ray_list
@@ -89,19 +90,25 @@ fn rt_reflection_ray(pixel: vec2i, which: u32) -> RtReflectionRay {
         let density = rt_ggx(normal, to_eye, lobe.direction, roughness) / max(lobe.weight, 1e-3);
         spread = max(spread, sqrt(rt_view.ray_share / max(density, RT_MIN_DENSITY)));
     }
-    let origin = rt_ray_origin(pixel, bitcast<f32>(packed.x), guide.position, normal);
+    let depth = bitcast<f32>(packed.x);
+    let face_normal = rt_face_normal(pixel, depth, to_eye, normal);
+    lobe.direction = rt_above(lobe.direction, face_normal);
+    let origin = rt_ray_origin(pixel, depth, guide.position, face_normal);
     let ray = RtRay(origin, 0, lobe.direction, rt_view.max_distance, rt_pixel_width(guide.position), spread);
     let source = RtLobe(origin, normal, to_eye, select(roughness, 0, is_mirror));
     return RtReflectionRay(ray, lobe.weight, guide.position, source, 2 * curvature / rt_view.pixel_angle, is_mirror);
+}
+
+// The output leaves this to the composite.
+fn rt_lobe_albedo(lobe: RtLobe) -> f32 {
+    return rt_specular_albedo(vec3f(1), lobe.roughness, dot(lobe.normal, lobe.to_eye)).x;
 }
 
 // The virtual image of a hit lies on the line of sight, at the distance that the mirror equation gives.
 fn rt_make_sample(start: RtReflectionRay, traced: RtPath) -> RtSample {
     var path = traced;
     if any(path.direct.radiance > vec3f()) {
-        // The output leaves the lobe's albedo to the composite.
-        let lobe = start.lobe;
-        let direct = path.direct.radiance / rt_specular_albedo(vec3f(1), lobe.roughness, dot(lobe.normal, lobe.to_eye));
+        let direct = path.direct.radiance / rt_lobe_albedo(start.lobe);
         if rt_luminance(direct) > rt_luminance(path.radiance) {
             path.distance = path.direct.hit.distance;
             path.motion = vec3f();
@@ -154,13 +161,21 @@ fn rt_trace_pixel(index: u32) {
     for (var which = 0u; which < rays; which++) {
         let start = rt_reflection_ray(pixel, which);
         var sample: RtSample;
+        var distance = 0.0;
         if rt_shows_hits {
             sample = RtSample(rt_debug_hit(start.ray, rt_eye_distance(start.position)), 1, vec2f(), 0, true);
         } else {
             let seed = listed * 0x9e3779b1u + (2 * rt_view.frame + which) * 0x85ebca6bu;
             let query = rt_view_query(start.position);
             let options = RtPathOptions(start.lobe, rt_view.bounces, rt_view.roughness_cutoff, seed, rt_view.motion_frame, query, rt_is_reference);
-            sample = rt_make_sample(start, rt_trace_path(start.ray, options));
+            let path = rt_trace_path(start.ray, options);
+            sample = rt_make_sample(start, path);
+            distance = path.distance;
+        }
+        if rt_view.is_raw != 0 {
+            let weight = select(sample.weight / rt_lobe_albedo(start.lobe), 1, start.is_mirror || rt_shows_hits);
+            textureStore(rt_samples_out, pixel, rt_pack_raw_sample(weight * sample.radiance, distance));
+            return;
         }
         if which > 0 {
             sample = rt_merge_samples(merged, sample);

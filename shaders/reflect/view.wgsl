@@ -27,7 +27,11 @@ struct RtView {
     // These two apply where the host gives no texture.
     f0: vec3f,
     roughness: f32,
+    // Of the viewport, which begins at the corner of the view's own textures and may not fill them.
     size: vec2i,
+    previous_size: vec2i,
+    // In pixels, how far the projection's jitter has moved the image since the last frame.
+    jitter_change: vec2f,
     viewport_offset: vec2i,
     // From the host's motion vectors to pixels.
     motion_scale: vec2f,
@@ -59,6 +63,7 @@ struct RtView {
     debug: u32,
     // Of the depth buffer.
     samples: u32,
+    is_raw: u32,
     // The share of its lobe that one ray stands for after denoising. 0 for reference quality.
     ray_share: f32,
     // The most pixels across a fine cell of the cache.

@@ -36,6 +36,12 @@ struct RtSurface {
     user: u32,
     row: u32,
     triangle_area: f32,
+    // How far that shape stands off it here, on the side that was hit.
+    rise: f32,
+    clearcoat: f32,
+    clearcoat_roughness: f32,
+    // As `normal`, with no map.
+    coat_normal: vec3f,
 }
 
 fn rt_is_skinned(row: u32) -> bool {
@@ -72,7 +78,7 @@ fn rt_hit_vertex(hit: RtHit) -> RtVertex {
     return rt_interpolate(rt_corner(hit, 0), rt_corner(hit, 1), rt_corner(hit, 2), hit.barycentrics);
 }
 
-fn rt_base_color(row: u32, vertex: RtVertex, footprints: vec2f) -> vec4f {
+fn rt_base_color(row: u32, vertex: RtVertex, footprints: mat2x4f) -> vec4f {
     let material = rt_entries[row].material_index;
     let uvs = vec4f(vertex.uv, vertex.second_uv);
     let texel = rt_sample_map(rt_entries[row].base_color_index, material, RT_BASE_COLOR_MAP, uvs, footprints, vec4f(1));
@@ -81,7 +87,7 @@ fn rt_base_color(row: u32, vertex: RtVertex, footprints: vec2f) -> vec4f {
 
 // At the finest level, so that foliage does not thin out with distance.
 fn rt_alpha_test(hit: RtHit) -> bool {
-    let alpha = rt_base_color(hit.row, rt_hit_vertex(hit), vec2f()).a;
+    let alpha = rt_base_color(hit.row, rt_hit_vertex(hit), mat2x4f()).a;
     return alpha >= rt_material(rt_entries[hit.row].material_index).alpha_cutoff;
 }
 
@@ -112,8 +118,17 @@ fn rt_uv_frame(edges: mat2x3f, uv_edges: mat2x2f, normal: vec3f) -> mat2x3f {
     return mat2x3f(tangent, bitangent * -sign(dot(bitangent, along_v)));
 }
 
-// Mip levels follow Akenine-Möller et al., "Texture Level of Detail Strategies for Real-Time Ray
-// Tracing" (2019), with the area of a slanted footprint in place of its length.
+// The axes of the ellipse that a ray's cone cuts from a triangle, in barycentric coordinates, after
+// Akenine-Möller et al., "Improved Shader and Texture Level of Detail Using Ray Cones" (2021).
+fn rt_footprint(edges: mat2x3f, direction: vec3f, width: f32) -> mat2x2f {
+    let crossed = cross(edges[0], edges[1]);
+    // Any two axes across the ray would do, but a sampler filters best along the ellipse's own.
+    let side = cross(direction, rt_unit(crossed));
+    let short = select(rt_tangent(direction), rt_unit(side), dot(side, side) > 1e-4);
+    let gradients = mat2x3f(cross(edges[1], direction), cross(direction, edges[0]));
+    return mat2x2f(short * gradients, cross(direction, short) * gradients) * (width / max(abs(dot(crossed, direction)), 1e-30));
+}
+
 fn rt_surface(hit: RtHit, ray: RtRay) -> RtSurface {
     let entry = rt_entries[hit.row];
     let material = rt_material(entry.material_index);
@@ -136,12 +151,18 @@ fn rt_surface(hit: RtHit, ray: RtRay) -> RtSurface {
     var normal = select(surface.face_normal * side, rt_unit(vertex.normal * rt_normal_matrix(entry.model)), has_normals);
     let turn = max(distance(a.normal, b.normal), max(distance(b.normal, c.normal), distance(c.normal, a.normal)));
     surface.bulge = 0.25 * turn * max(length(edges[0]), length(edges[1]));
+    if turn > 0 {
+        let heights = vec3f(dot(a.position - vertex.position, a.normal), dot(b.position - vertex.position, b.normal), dot(c.position - vertex.position, c.normal));
+        let height = dot(max(heights * side, vec3f()), vec3f(1 - hit.barycentrics.x - hit.barycentrics.y, hit.barycentrics));
+        surface.rise = height * length(vec4f(rt_unit(vertex.normal), 0) * entry.model);
+    }
+    surface.coat_normal = normal * side;
 
     let uvs = vec4f(vertex.uv, vertex.second_uv);
     let uv_edges = mat2x2f(b.uv - a.uv, c.uv - a.uv);
     let second_uv_edges = mat2x2f(b.second_uv - a.second_uv, c.second_uv - a.second_uv);
-    let uv_areas = abs(vec2f(determinant(uv_edges), determinant(second_uv_edges)));
-    let footprints = (ray.width + ray.spread * hit.distance) * sqrt(uv_areas / max(abs(dot(crossed, ray.direction)), 1e-30));
+    let both_uv_edges = mat2x4f(vec4f(uv_edges[0], second_uv_edges[0]), vec4f(uv_edges[1], second_uv_edges[1]));
+    let footprints = both_uv_edges * rt_footprint(edges, ray.direction, ray.width + ray.spread * hit.distance);
 
     let normal_index = entry.normal_index & ~RT_SKINNED;
     if normal_index != RT_FLAT_NORMAL_TEXTURE {
@@ -169,9 +190,11 @@ fn rt_surface(hit: RtHit, ray: RtRay) -> RtSurface {
     surface.emissive = material.emissive * rt_sample_map(entry.emissive_index, entry.material_index, RT_EMISSIVE_MAP, uvs, footprints, vec4f(1)).rgb;
     surface.specular = material.specular;
     surface.transmission = material.transmission;
+    surface.clearcoat = material.clearcoat * rt_sample_map(material.clearcoat_index, entry.material_index, RT_CLEARCOAT_MAP, uvs, footprints, vec4f(1)).r;
+    surface.clearcoat_roughness = material.clearcoat_roughness;
     surface.uv = vertex.uv;
     surface.second_uv = vertex.second_uv;
-    surface.footprint = footprints.x;
+    surface.footprint = sqrt(abs(determinant(mat2x2f(footprints[0].xy, footprints[1].xy))));
     surface.user = entry.user;
     surface.row = hit.row;
     surface.triangle_area = length(crossed) / 2;

@@ -17,6 +17,8 @@
 
 // Local lights that one hit looks at.
 const RT_LIGHT_BUDGET = 16u;
+// Light is grazing below this cosine to a triangle.
+const RT_GRAZING_COSINE = 0.2;
 
 // Whether the radiance so far depends on a random choice.
 var<private> rt_is_noisy: bool;
@@ -27,16 +29,27 @@ fn rt_diffuse_color(surface: RtSurface) -> vec3f {
     return surface.base_color * (1 - surface.metallic) * (1 - surface.transmission);
 }
 
+// The share of the light from under a clear coat that it holds back.
+fn rt_coat_reflectance(surface: RtSurface, to_eye: vec3f) -> f32 {
+    return surface.clearcoat * rt_fresnel(vec3f(RT_DIELECTRIC_F0), dot(surface.coat_normal, to_eye)).x;
+}
+
 // The radiance towards the eye for each unit of irradiance from `to_light`.
 fn rt_reflectance(surface: RtSurface, to_eye: vec3f, to_light: vec3f) -> vec3f {
     let cosine = dot(surface.normal, to_light);
-    if cosine <= 0 || dot(surface.face_normal, to_light) <= 0 {
+    // A triangle of a smooth shape may face away from a light that the shape faces.
+    if cosine <= 0 || (surface.rise <= 0 && dot(surface.face_normal, to_light) <= 0) {
         return vec3f();
     }
     let facet_cosine = dot(to_eye, rt_unit(to_eye + to_light));
     let specular = rt_fresnel(rt_f0(surface), facet_cosine) * rt_ggx(surface.normal, to_eye, to_light, surface.roughness);
     let entering = 1 - rt_fresnel(vec3f(RT_DIELECTRIC_F0 * surface.specular), facet_cosine);
-    return rt_diffuse_color(surface) * entering * cosine / RT_PI + specular;
+    var reflectance = rt_diffuse_color(surface) * entering * cosine / RT_PI + specular;
+    if surface.clearcoat > 0 {
+        let coat = rt_fresnel(vec3f(RT_DIELECTRIC_F0), facet_cosine) * rt_ggx(surface.coat_normal, to_eye, to_light, surface.clearcoat_roughness);
+        reflectance = reflectance * (1 - rt_coat_reflectance(surface, to_eye)) + surface.clearcoat * coat;
+    }
+    return reflectance;
 }
 
 // Unshadowed radiance, and the shadow ray that decides it.
@@ -85,7 +98,7 @@ fn rt_node_importance(node: RtLightNode, surface: RtSurface) -> f32 {
     let half_size = (node.high - node.low) / 2;
     let offset = node.low + half_size - surface.position;
     let gap = max(abs(offset) - half_size, vec3f());
-    let is_above = dot(offset, surface.face_normal) + dot(half_size, abs(surface.face_normal)) > 0;
+    let is_above = dot(offset, surface.normal) + dot(half_size, abs(surface.normal)) > 0;
     let squared = dot(gap, gap) + 0.1 * dot(half_size, half_size) + 1e-20;
     return select(0, node.power * rt_range_window(dot(gap, gap), node.range) / squared, is_above);
 }
@@ -134,6 +147,7 @@ fn rt_sample_local_lights(reservoir: ptr<function, RtLightSample>, surface: RtSu
 fn rt_shade(surface: ptr<function, RtSurface>, ray: RtRay) -> vec3f {
     let to_eye = -ray.direction;
     var radiance = surface.emissive + rt_diffuse_color(*surface) * rt_hooked_ambient(*surface, surface.normal, 1);
+    radiance *= 1 - rt_coat_reflectance(*surface, to_eye);
     rt_wants_diffuse = true;
     var sun: RtLightSample;
     var others: RtLightSample;
@@ -150,7 +164,6 @@ fn rt_shade(surface: ptr<function, RtSurface>, ray: RtRay) -> vec3f {
     }
 
     // One loop, so that rays which need only one of the two trace it side by side.
-    let origin = rt_lifted(*surface);
     loop {
         if all(sun.radiance <= vec3f()) {
             sun = others;
@@ -159,6 +172,10 @@ fn rt_shade(surface: ptr<function, RtSurface>, ray: RtRay) -> vec3f {
         if !any(sun.radiance > vec3f()) {
             break;
         }
+        // Grazing light is seen from the smooth shape, which its own facets do not shadow (Hanika,
+        // "Hacking the Shadow Terminator", 2021).
+        let rise = surface.rise * saturate(1 - dot(surface.face_normal, sun.to_light) / RT_GRAZING_COSINE);
+        let origin = rt_lifted(*surface) + rise * surface.face_normal;
         radiance += sun.radiance * rt_transmittance(RtRay(origin, 0, sun.to_light, sun.distance * 0.999, 0, 0));
         sun.radiance = vec3f();
     }

@@ -14,6 +14,7 @@
 #import trace/lights
 #import trace/ray
 #import trace/rays
+#import trace/scattering
 
 // With traced light, a metal's reflection is followed if it carries this share of the path's light:
 // after a mirror, and after a lobe as rough as `RT_CAUSTIC_ROUGHNESS`. Each bounce asks for more.
@@ -27,11 +28,9 @@ const RT_MIN_LIT_ROUGHNESS = 0.045;
 // A smoother lobe gives nearly the same ray each time.
 const RT_NOISELESS_ROUGHNESS = 0.01;
 // A ray sees no surface smoother than the lobe that it left, up to this roughness, so that lights
-// can be sampled for that surface too. It blurs caustics (Kaplanyan and Dachsbacher, "Path Space Regularization for
-// Holistic and Robust Light Transport", 2013).
+// can be sampled for that surface too. It blurs caustics (Kaplanyan and Dachsbacher, "Path Space
+// Regularization for Holistic and Robust Light Transport", 2013).
 const RT_CAUSTIC_ROUGHNESS = 0.3;
-// A reference path plays Russian roulette once its throughput is below this.
-const RT_ROULETTE_THROUGHPUT = 0.25;
 
 struct RtPathOptions {
     // Where the ray starts. Its normal tells that surface's own triangles from others.
@@ -57,17 +56,13 @@ struct RtPath {
     distance: f32,
     // That surface's `rt_hit_motion`.
     motion: vec3f,
+    // Of the first glossy surface that it was reflected by, or 0.
+    roughness: f32,
     is_noisy: bool,
 }
 
 fn rt_miss(ray: RtRay, roughness: f32) -> vec3f {
     return rt_environment(ray.direction, roughness);
-}
-
-// The host may rasterise a finer mesh than is traced, whose pixels then lie just under the coarse one.
-fn rt_is_own_surface(surface: RtSurface, hit: RtHit, lobe: RtLobe) -> bool {
-    let outward = surface.face_normal * select(-1.0, 1.0, hit.is_front != 0);
-    return dot(outward, lobe.normal) > 0.5 && abs(dot(outward, lobe.origin - surface.position)) < surface.bulge;
 }
 
 // Whether lights are sampled for a lobe, beside its own ray.
@@ -95,34 +90,11 @@ fn rt_follows_metal(lobe: RtLobe, throughput: vec3f, bounce: u32) -> bool {
     return RT_TRACES_INDIRECT != 0 && bounce < bounces && dot(throughput, vec3f(1.0 / 3)) > 1 - (1 - least) / f32(bounce);
 }
 
-// The ways on from a hit, and the share of the light that each would carry.
-struct RtScattering {
-    specular: vec3f,
-    diffuse: vec3f,
-    passing: vec3f,
-}
-
-// Keeps one of the ways, at random, and has it carry what all of them would.
-fn rt_choose_scattering(ways: RtScattering, throughput: vec3f) -> RtScattering {
-    let shares = vec3f(rt_max3(ways.specular), rt_max3(ways.diffuse), rt_max3(ways.passing));
-    let total = max(dot(shares, vec3f(1)), RT_ROULETTE_THROUGHPUT / rt_max3(throughput));
-    let pick = rt_random() * total;
-    var kept: RtScattering;
-    if pick < shares.x {
-        kept.specular = vec3f(total / shares.x);
-    } else if pick < shares.x + shares.y {
-        kept.diffuse = ways.diffuse * total / shares.y;
-    } else if pick < dot(shares, vec3f(1)) {
-        kept.passing = ways.passing * total / shares.z;
-    }
-    return kept;
-}
-
 fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
     rt_random_state = options.seed;
     rt_is_noisy = false;
     let is_reference = RT_TRACES_INDIRECT != 0 && options.is_reference;
-    var path = RtPath(vec3f(), RtDirectLight(), -1, vec3f(), false);
+    var path = RtPath(vec3f(), RtDirectLight(), -1, vec3f(), 0, false);
     var ray = first;
     var lobe = options.lobe;
     // A lobe's ray may point under its surface, where it counts for nothing.
@@ -132,7 +104,8 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
     var lobe_f0 = vec3f(1);
     var length = 0.0;
     var bounce = 1u;
-    for (var layer = 0u; layer < RT_MAX_LAYERS; layer++) {
+    var after_layer = false;
+    for (var layer = 0u; layer <= RT_MAX_LAYERS; layer++) {
         if RT_TRACES_INDIRECT != 0 && any(lobe_throughput > vec3f()) {
             let direct = rt_sample_direct(lobe, ray.far);
             if bounce == 1 {
@@ -147,15 +120,17 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
             break;
         }
         // Backs cast shadows, so they stop diffuse light too, and are black to it.
-        let hit = rt_nearest_hit(ray, RT_TRACES_INDIRECT != 0 && lobe.roughness < 0);
+        let layers = select(RT_MAX_LAYERS, 0, layer >= RT_MAX_LAYERS);
+        let hit = rt_next_hit(ray, after_layer, layers, RT_TRACES_INDIRECT != 0 && lobe.roughness < 0);
         if hit.distance < 0 {
             path.radiance += throughput * rt_sky_along(ray, lobe);
             break;
         }
         var surface = rt_surface(hit, ray);
-        ray.near = min(rt_beyond(hit), ray.far);
+        after_layer = rt_is_layered(hit);
+        ray.near = min(select(rt_beyond(hit.distance), hit.distance, after_layer), ray.far);
         if path.distance < 0 {
-            if rt_is_own_surface(surface, hit, lobe) {
+            if rt_is_own_surface(surface, hit, lobe.origin, lobe.normal) {
                 continue;
             }
             path.distance = hit.distance;
@@ -170,8 +145,9 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
         }
         // A rougher lobe reflects less, which `gain` makes up for.
         var gain = 1.0;
-        let least_roughness = min(abs(lobe.roughness), RT_CAUSTIC_ROUGHNESS);
-        if RT_TRACES_INDIRECT != 0 && !is_reference && surface.roughness < least_roughness {
+        let least_roughness = select(0, min(abs(lobe.roughness), RT_CAUSTIC_ROUGHNESS), RT_TRACES_INDIRECT != 0 && !is_reference);
+        surface.clearcoat_roughness = max(surface.clearcoat_roughness, least_roughness);
+        if surface.roughness < least_roughness {
             let cosine = abs(dot(surface.normal, ray.direction));
             gain = rt_specular_albedo(vec3f(1), surface.roughness, cosine).x / rt_specular_albedo(vec3f(1), least_roughness, cosine).x;
             surface.roughness = least_roughness;
@@ -186,41 +162,58 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
         path.radiance += throughput * surface.alpha * shaded;
 
         let to_eye = -ray.direction;
-        let normal = rt_facing(surface.normal, to_eye);
-        let f0 = rt_f0(surface);
-        let albedo = gain * rt_specular_albedo(f0, surface.roughness, dot(normal, to_eye));
+        let under_coat = 1 - rt_coat_reflectance(surface, to_eye);
+        var traced = RtLayer(rt_facing(surface.normal, to_eye), surface.roughness, rt_f0(surface), gain * under_coat);
+        if surface.clearcoat > 0 {
+            // One of the two layers can be followed, and the other reflects the ambient light.
+            var other = RtLayer(rt_facing(surface.coat_normal, to_eye), surface.clearcoat_roughness, vec3f(RT_DIELECTRIC_F0), surface.clearcoat);
+            if select(bounce < options.bounces, rt_random() < 0.5, is_reference) {
+                let base = traced;
+                traced = other;
+                other = base;
+            }
+            if is_reference {
+                traced.weight *= 2;
+            } else {
+                path.radiance += throughput * rt_ambient_reflection(surface, other, to_eye);
+            }
+        }
+        let normal = traced.normal;
+        let f0 = traced.f0;
+        let albedo = rt_layer_albedo(traced, to_eye);
         let transparency = rt_transparency(surface);
         // What the surface reflects does not pass through it as well.
         var ways = RtScattering(vec3f(), vec3f(), transparency - (transparency - (1 - surface.alpha)) * albedo);
         let is_followed = bounce < options.bounces || rt_follows_metal(lobe, throughput * f0, bounce);
         if is_reference {
-            let diffuse = surface.alpha * rt_diffuse_color(surface) * f32(rt_wants_diffuse);
+            let diffuse = surface.alpha * under_coat * rt_diffuse_color(surface) * f32(rt_wants_diffuse);
             ways = rt_choose_scattering(RtScattering(surface.alpha * albedo, diffuse, ways.passing), throughput);
-            ways.specular *= surface.alpha;
-        } else if is_followed && surface.roughness < options.roughness_cutoff && all(transparency <= vec3f()) {
-            ways.specular = vec3f(gain);
+            ways.specular *= surface.alpha * traced.weight;
+        } else if is_followed && traced.roughness < options.roughness_cutoff && all(transparency <= vec3f()) {
+            ways.specular = vec3f(traced.weight);
         } else {
-            let ambient = rt_hooked_ambient(surface, reflect(ray.direction, normal), surface.roughness);
-            path.radiance += throughput * surface.alpha * albedo * ambient;
+            path.radiance += throughput * rt_ambient_reflection(surface, traced, to_eye);
         }
 
         let is_diffuse = any(ways.diffuse > vec3f());
         if is_diffuse || any(ways.specular > vec3f()) {
-            lobe = RtLobe(rt_lifted(surface), normal, to_eye, select(surface.roughness, RT_DIFFUSE, is_diffuse));
+            lobe = RtLobe(rt_lifted(surface), normal, to_eye, select(traced.roughness, RT_DIFFUSE, is_diffuse));
             lobe_f0 = select(f0, vec3f(1), is_diffuse);
             throughput *= ways.specular + ways.diffuse;
             lobe_throughput = throughput * f32(rt_samples_lights(lobe));
             let random = vec2f(rt_random(), rt_random());
-            var sample = rt_sample_ggx(normal, to_eye, surface.roughness, random);
+            var sample = rt_sample_ggx(normal, to_eye, traced.roughness, random);
             if is_diffuse {
                 sample = RtLobeSample(rt_sample_diffuse(normal, random), 1);
             }
             throughput *= rt_fresnel(lobe_f0, dot(to_eye, rt_unit(to_eye + sample.direction))) * sample.weight;
             sample.direction = rt_above(sample.direction, surface.face_normal);
-            rt_is_noisy |= surface.roughness > RT_NOISELESS_ROUGHNESS || is_reference;
-            let spread = ray.spread + surface.roughness * surface.roughness;
+            rt_is_noisy |= traced.roughness > RT_NOISELESS_ROUGHNESS || is_reference;
+            path.roughness = select(traced.roughness, path.roughness, path.roughness > RT_NOISELESS_ROUGHNESS);
+            let spread = ray.spread + traced.roughness * traced.roughness;
             ray = RtRay(lobe.origin, 0, sample.direction, first.far, ray.width + ray.spread * hit.distance, spread);
             length += hit.distance;
+            after_layer = false;
             bounce++;
         } else if any(ways.passing > vec3f()) {
             throughput *= ways.passing;

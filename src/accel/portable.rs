@@ -128,7 +128,7 @@ impl Backend for Portable {
         plan.retransforms.iter().for_each(|new| change(new.row(), &|_| new.model));
         frame.write_rows(None, |write, &model| {
             let (instance, row) = (write.instance, write.row.get());
-            let (blas, mask) = (&self.blases.get(instance.geometry).raw, instance.visibility as u8);
+            let (blas, mask) = (&self.blases.get(instance.geometry).raw, instance.mask());
             let portable = wgpu::TlasInstance::new(
                 blas,
                 bytemuck::cast(model),

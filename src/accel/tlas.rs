@@ -62,6 +62,9 @@ impl Tlas {
 #[inline]
 pub(super) fn instance_flags(instance: &Instance) -> AccelerationStructureInstanceFlags {
     let mut flags = AccelerationStructureInstanceFlags::empty();
-    flags.set(AccelerationStructureInstanceFlags::FORCE_NO_OPAQUE, instance.is_cut_out);
+    flags.set(
+        AccelerationStructureInstanceFlags::FORCE_NO_OPAQUE,
+        instance.has(crate::RtGeomEntry::CUT_OUT),
+    );
     flags
 }

@@ -117,7 +117,12 @@ impl Gpu {
         texture.create_view(&Default::default())
     }
 
-    pub fn linear_sampler(&self, label: &str, address_mode: wgpu::AddressMode) -> wgpu::Sampler {
+    pub fn linear_sampler(
+        &self,
+        label: &str,
+        address_mode: wgpu::AddressMode,
+        anisotropy_clamp: u16,
+    ) -> wgpu::Sampler {
         self.device.create_sampler(&wgpu::SamplerDescriptor {
             label: Some(label),
             address_mode_u: address_mode,
@@ -125,6 +130,7 @@ impl Gpu {
             mag_filter: wgpu::FilterMode::Linear,
             min_filter: wgpu::FilterMode::Linear,
             mipmap_filter: wgpu::MipmapFilterMode::Linear,
+            anisotropy_clamp,
             ..Default::default()
         })
     }

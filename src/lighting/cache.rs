@@ -68,16 +68,8 @@ pub(crate) struct Cache {
 impl Cache {
     pub(super) fn new(gpu: &Gpu) -> Self {
         Self {
-            cells: gpu.buffer(
-                "rt light cache",
-                CELL_BYTES,
-                BufferUsages::STORAGE | BufferUsages::COPY_SRC, /*DBG*/
-            ),
-            state: gpu.buffer(
-                "rt light cache state",
-                STATE_BYTES,
-                BufferUsages::STORAGE | BufferUsages::COPY_SRC, /*DBG*/
-            ),
+            cells: gpu.buffer("rt light cache", CELL_BYTES, BufferUsages::STORAGE),
+            state: gpu.buffer("rt light cache state", STATE_BYTES, BufferUsages::STORAGE),
             shift_kernel: None,
             updates: AtomicU64::new(0),
         }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, num::NonZeroU32};
 use glam::Vec3;
 
 use super::{
-    GeomSlice, Visibility,
+    GeomSlice, RtGeomEntry, Visibility,
     changes::{Retransform, Slide},
     index::{GeometryIndex, Row, TlasIndex},
     inputs::{BlasKind, PoseSlot, Sizes},
@@ -148,7 +148,31 @@ pub(crate) struct Instance {
     pub blas: BlasSerial,
     /// Never `Hidden`: some drivers mishandle a mask of 0.
     pub visibility: Visibility,
-    pub is_cut_out: bool,
+    /// As in [`Draw`](super::inputs::Draw).
+    pub flags: u8,
+}
+
+impl Instance {
+    /// Bits of the mask. A ray can ask for the opaque or the layered things, whose holes or
+    /// translucency let it on; and a reflection ray for the double-sided ones of each.
+    pub const REFLECTED_OPAQUE: u8 = 0b11;
+    pub const REFLECTED_LAYERED: u8 = 0b1100;
+    pub const REFLECTED_DOUBLE_SIDED: u8 = 0b1010;
+    pub const SHADOWING_OPAQUE: u8 = 0b1_0000;
+    pub const SHADOWING_LAYERED: u8 = 0b100_0000;
+
+    pub fn has(&self, flag: u32) -> bool {
+        u32::from(self.flags) & flag != 0
+    }
+
+    #[inline]
+    pub fn mask(&self) -> u8 {
+        let is_seen = |kind: Visibility| u8::from(self.visibility as u8 & kind as u8 != 0);
+        let reflected =
+            is_seen(Visibility::ReflectionsOnly) << u8::from(self.has(RtGeomEntry::DOUBLE_SIDED));
+        let opaque = reflected | (is_seen(Visibility::ShadowsOnly) * Self::SHADOWING_OPAQUE);
+        opaque << (2 * u8::from(self.has(RtGeomEntry::CUT_OUT | RtGeomEntry::TRANSLUCENT)))
+    }
 }
 
 /// How an instance differs from what the same draw has in the live TLAS, from least to most.

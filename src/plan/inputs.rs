@@ -32,7 +32,8 @@ pub(crate) trait DrawList {
 pub(crate) struct Draw {
     pub geometry: GeometryIndex,
     pub visibility: Visibility,
-    pub is_cut_out: bool,
+    /// [`RtGeomEntry::flags`](super::RtGeomEntry::flags), which all fit.
+    pub flags: u8,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

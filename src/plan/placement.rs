@@ -293,7 +293,7 @@ impl Placement {
             geometry,
             blas,
             visibility: draw.visibility,
-            is_cut_out: draw.is_cut_out,
+            flags: draw.flags,
         })
     }
 

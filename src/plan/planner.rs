@@ -147,10 +147,6 @@ impl Planner {
         self.traced_origin
     }
 
-    pub fn viewer(&self) -> Vec3 {
-        self.viewer
-    }
-
     pub fn status(&self) -> Status {
         Status {
             totals: self.totals,

@@ -290,7 +290,7 @@ impl Game {
     fn spawn(&mut self, geometry: GeometryIndex, x: f32) -> Row {
         let row = (0..).map(Row::new).find(|row| !self.world.rows.contains_key(row)).unwrap();
         if self.world.count() < self.planner.instance_limit() {
-            let draw = Draw { geometry, visibility: Visibility::All, is_cut_out: false };
+            let draw = Draw { geometry, visibility: Visibility::All, flags: 0 };
             self.world.rows.insert(row, (draw, Model::new(Mat4::from_translation(Vec3::X * x))));
             self.changes.spawn(row);
         }
@@ -326,7 +326,7 @@ impl Game {
                     .with_translation(model.translation())
             }
             Edit::Show(visibility) => draw.visibility = visibility,
-            Edit::CutOut => draw.is_cut_out ^= true,
+            Edit::CutOut => draw.flags ^= 2,
             Edit::Replace { triangles, contents } => {
                 return self.replace(draw.geometry, triangles, contents);
             }
@@ -404,8 +404,8 @@ impl Game {
         for (&row, &(draw, model)) in &world.rows {
             let Some((instance, traced)) = device.traced(row) else { continue };
             assert_eq!(
-                (instance.visibility, instance.is_cut_out, traced),
-                (draw.visibility, draw.is_cut_out, model)
+                (instance.visibility, instance.flags, traced),
+                (draw.visibility, draw.flags, model)
             );
             assert!(
                 instance.geometry == draw.geometry || !device.blases.contains_key(&draw.geometry)

@@ -15,6 +15,8 @@ pub(super) struct Camera {
     pub eye: DVec4,
     pub pixel_angle: f64,
     pub orthographic_height: f64,
+    /// The fraction of a pixel by which the projection is off centre.
+    pub jitter: DVec2,
 }
 
 /// Where sample 0 lies in a pixel. Vulkan, Direct3D and Metal share these standard patterns.
@@ -62,7 +64,15 @@ impl Camera {
         } else {
             (eye / eye.w, pixel_width / centre.distance(eye.xyz() / eye.w))
         };
+        let clip_from_view = inputs.clip_from_view.0.as_dmat4();
+        let on_axis = if is_orthographic { clip_from_view.w_axis } else { clip_from_view.z_axis };
+        let off_centre = on_axis.xy() / on_axis.w * half_size * dvec2(1.0, -1.0);
         Ok(Self {
+            jitter: DVec2::select(
+                off_centre.is_finite_mask(),
+                off_centre - off_centre.round(),
+                DVec2::ZERO,
+            ),
             position: origin + world_from_view.w_axis.xyz(),
             relative_from_view,
             pixel_from_relative,

@@ -1,5 +1,6 @@
 //! The reflection passes, with state for each view.
 
+mod cache_work;
 mod camera;
 mod caster;
 mod composite;

@@ -3,11 +3,12 @@
 use wgpu::{BindGroup, CommandEncoder};
 
 use super::{
-    Quality, Settings, View, ViewInputs,
+    Settings, View, ViewInputs,
+    cache_work::{CacheVisit, CacheWork},
     launcher::Launcher,
     passes::{
-        self, Accumulate, Average, Classify, Diffuse, Filter, MatchSamples, Pass, PassCompiler,
-        PassContext, Trace, TraceCells, UpdateCache,
+        self, Accumulate, Average, Classify, Diffuse, Filter, HitDistance, MatchSamples, Pass,
+        PassCompiler, PassContext, Raw, Trace, TraceCells, UpdateCache,
     },
     shared_bindings::{SharedBindings, depth_aspect},
 };
@@ -15,21 +16,12 @@ use crate::{
     Hooks, Result, Scene,
     error::ensure,
     gpu::{Command, SharedGroups},
+    lighting::cache::Cache,
     scene::ShaderOptions,
 };
 
 /// Updates of the cache on the frame of a camera cut. Each adds a bounce.
 const WARM_UP_UPDATES: usize = 3;
-
-/// What a frame does for the cache of indirect light.
-#[derive(Clone, Copy, PartialEq)]
-enum CacheWork {
-    /// Another view has updated it since this one last rendered.
-    None,
-    Update,
-    /// The view's cells have yet to be asked for, let alone lit.
-    WarmUp,
-}
 
 /// The reflection passes, compiled for one kind of scene. One serves any number of views.
 #[derive(Debug)]
@@ -43,6 +35,8 @@ pub struct Reflections {
     accumulate: Accumulate,
     filter: Filter,
     average: Average,
+    raw: Raw,
+    hit_distance: HitDistance,
     match_samples: MatchSamples,
     diffuse: Diffuse,
     /// For traced light.
@@ -81,6 +75,8 @@ impl Reflections {
                 accumulate: Accumulate::new(&compiler)?,
                 filter: Filter::new(&compiler)?,
                 average: Average::new(&compiler)?,
+                raw: Raw::new(&compiler)?,
+                hit_distance: HitDistance::new(&compiler)?,
                 match_samples: MatchSamples::new(&compiler)?,
                 diffuse: Diffuse::new(&compiler)?,
                 update_cache: options
@@ -111,17 +107,8 @@ impl Reflections {
         settings.check()?;
         inputs.check()?;
         let cache = scene.cache().filter(|_| self.update_cache.is_some());
-        let cache_updates = || cache.map(|cache| (scene.frame().id, cache.updates()));
-        let work = match (view.cache_updates, cache_updates()) {
-            (Some(then), Some(now)) if then.0 == now.0 && !inputs.camera_cut => {
-                if then == now {
-                    CacheWork::Update
-                } else {
-                    CacheWork::None
-                }
-            }
-            _ => CacheWork::WarmUp,
-        };
+        let visit = |cache: &Cache| CacheVisit::new(scene.frame(), cache);
+        let work = cache.map_or(CacheWork::None, |cache| view.cache_work(visit(cache), inputs));
         let Some(state) = view.fit(gpu, inputs)? else { return Ok(()) };
 
         let trace_cells = TraceCells(&self.trace);
@@ -135,6 +122,7 @@ impl Reflections {
                 gpu,
                 frame: &frame.frame,
                 targets,
+                previous_targets: state.outgrown.as_ref().unwrap_or(targets),
                 shared,
                 cache,
                 scene_group,
@@ -151,19 +139,8 @@ impl Reflections {
         }
         timing.into_iter().for_each(|timing| timing.finish(gpu, encoder));
         state.record(frame, encoder);
-        if let (Some(cache), Ok(_)) = (cache, std::env::var("DBG")) {
-            let n = 16 + 64 * 229376u64;
-            let b = gpu.buffer(
-                "d",
-                n + 16 * 229376,
-                wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
-            );
-            encoder.copy_buffer_to_buffer(&cache.state, 0, &b, 0, n);
-            encoder.copy_buffer_to_buffer(&cache.cells, 16 + 24 * 229376, &b, n, 16 * 229376);
-            encoder.map_buffer_on_submit(&b.clone(), wgpu::MapMode::Read, .., move |_| { let w: Vec<u32> = bytemuck::pod_collect_to_vec(&b.get_mapped_range(..).unwrap()); let mut c = [[0f32; 3]; 2]; for s in 0..229376 { let cell = &w[4 + 16 * s..]; if cell[10] > 0 { let k = (w[n as usize / 4 + 4 * s + 3] >> 6 & 7).min(1) as usize; c[k][0] += 1.0; c[k][1] += f32::from_bits(cell[8]); c[k][2] += f32::from_bits(cell[13]); } } println!("rays {} | fine {} samples {:.0} rate {:.2} | coarse {} samples {:.0} rate {:.2}", w[1], c[0][0], c[0][1] / c[0][0], c[0][2] / c[0][0], c[1][0], c[1][1] / c[1][0], c[1][2] / c[1][0]); });
-        }
         cache.filter(|_| work != CacheWork::None).inspect(|cache| cache.count_update());
-        view.cache_updates = cache_updates();
+        view.cache_visit = cache.map(visit);
         Ok(())
     }
 
@@ -227,9 +204,15 @@ impl Reflections {
             }
             None => passes.push(&self.trace),
         }
-        match settings.quality {
-            Quality::Reference => passes.push(&self.average),
-            _ => passes.extend([&self.accumulate as &dyn Pass, &self.filter]),
+        if settings.raw {
+            passes.push(&self.raw);
+        } else if settings.is_reference() {
+            passes.push(&self.average);
+        } else {
+            passes.extend([&self.accumulate as &dyn Pass, &self.filter]);
+        }
+        if settings.hit_distance {
+            passes.push(&self.hit_distance);
         }
         if inputs.depth.texture().sample_count() > 1 {
             passes.push(&self.match_samples);

@@ -23,7 +23,7 @@ named_choices!(Quality { Low = "low", Medium = "medium", High = "high", Referenc
 impl Quality {
     /// The half-widths of a lobe, in pixels, from which it gets 1, 1/2, 1/4 and 1/8 rays a pixel.
     /// A narrower one gets two.
-    pub(super) fn level_lobes(self) -> [f32; 4] {
+    fn level_lobes(self) -> [f32; 4] {
         const NEVER: f32 = f32::MAX;
         match self {
             Self::Low => [0.0, 0.0, 6.0, 16.0],
@@ -81,6 +81,11 @@ pub struct Settings {
     pub max_distance: f32,
     /// Whether to fill [`View::diffuse`](super::View::diffuse).
     pub diffuse: bool,
+    /// Whether to fill [`View::hit_distance`](super::View::hit_distance).
+    pub hit_distance: bool,
+    /// For hosts with a denoiser of their own: every pixel that reflects gets one ray, whose light
+    /// goes straight to the output. `quality` is then ignored.
+    pub raw: bool,
     /// What to show in place of the reflections.
     pub debug: DebugView,
     /// Whether to measure [`View::timings`](super::View::timings), if the device has timestamps.
@@ -95,6 +100,8 @@ impl Default for Settings {
             roughness_cutoff: 0.6,
             max_distance: f32::INFINITY,
             diffuse: false,
+            hit_distance: false,
+            raw: false,
             debug: DebugView::Off,
             timed: false,
         }
@@ -102,6 +109,17 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Whether frames are summed, with paths that follow every bounce.
+    pub(super) fn is_reference(&self) -> bool {
+        self.quality == Quality::Reference && !self.raw
+    }
+
+    /// See [`Quality::level_lobes`].
+    pub(super) fn level_lobes(&self) -> [f32; 4] {
+        let traces_all = self.raw || self.debug.shows_hits();
+        if traces_all { Quality::Reference } else { self.quality }.level_lobes()
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         let Self { bounces, roughness_cutoff, max_distance, .. } = *self;
         ensure!((1..=4).contains(&bounces), "bounces must be from 1 to 4, not {bounces}");

@@ -21,12 +21,14 @@ use crate::{
     },
 };
 
-const SCREEN_SPACE: [&str; 8] = [
+const SCREEN_SPACE: [&str; 10] = [
     "reflect/classify",
     "reflect/accumulate",
     "reflect/filter_along",
     "reflect/filter_across",
     "reflect/average",
+    "reflect/raw_output",
+    "reflect/distance_output",
     "reflect/match_samples",
     "reflect/composite",
     "reflect/diffuse_output",
@@ -285,7 +287,7 @@ fn rust_and_wgsl_agree_on_layouts() {
     }
     let cache_bytes = ["RtCache", "RtCacheState"].map(|name| layout(name).1 as u64);
     assert_eq!(cache_bytes, [cache::CELL_BYTES, cache::STATE_BYTES]);
-    let material = fields!(MaterialRow: base_color emissive metallic roughness specular transmission normal_scale alpha_cutoff is_blended);
+    let material = fields!(MaterialRow: base_color emissive metallic roughness specular transmission normal_scale alpha_cutoff is_blended clearcoat clearcoat_roughness clearcoat_index);
     assert_eq!(layout("RtMaterial"), (material, offset_of!(MaterialRow, maps)));
     let entry = fields!(RtGeomEntry: model index_offset index_count base_vertex material_index base_color_index
         normal_index metallic_roughness_index emissive_index flags user pose_offset previous_pose_offset);

@@ -50,7 +50,7 @@ impl SharedBindings {
         };
         Self {
             hook_layout: hook_layout.cloned(),
-            sampler: gpu.linear_sampler("rt view", wgpu::AddressMode::ClampToEdge),
+            sampler: gpu.linear_sampler("rt view", wgpu::AddressMode::ClampToEdge, 1),
             stubs: [1, 4].map(stub),
         }
     }

@@ -10,7 +10,7 @@
 
 use wgpu::{BufferUsages, TextureFormat, TextureView};
 
-use super::view::ViewFrame;
+use super::{Settings, view::ViewFrame};
 use crate::{
     Result,
     gpu::{Gpu, texture_descriptor},
@@ -19,6 +19,7 @@ use crate::{
 const WORD: TextureFormat = TextureFormat::R32Uint;
 const TWO_WORDS: TextureFormat = TextureFormat::Rgba16Uint;
 const RADIANCE: TextureFormat = TextureFormat::Rgba16Float;
+const DISTANCE: TextureFormat = TextureFormat::R32Float;
 /// For each pixel of [`Targets::sums`].
 pub(super) const SUM_BYTES: u64 = 16;
 
@@ -38,6 +39,7 @@ impl PingPong {
 
 #[derive(Debug)]
 pub(super) struct Targets {
+    /// At least that of the viewport.
     pub size: [u32; 2],
     pub guides: PingPong,
     pub states: PingPong,
@@ -50,6 +52,8 @@ pub(super) struct Targets {
     pub sums: Option<wgpu::Buffer>,
     /// For the diffuse output only.
     pub irradiance: Option<TextureView>,
+    /// For the output of hit distances only.
+    pub hit_distance: Option<TextureView>,
 }
 
 fn storage_texture(gpu: &Gpu, label: &str, size: [u32; 2], format: TextureFormat) -> TextureView {
@@ -78,19 +82,29 @@ impl Targets {
             ray_count: gpu.buffer("rt ray count", 16, count_usage),
             sums: has_sums.then(|| gpu.buffer("rt sums", sum_bytes, BufferUsages::STORAGE)),
             irradiance: None,
+            hit_distance: None,
         }
     }
 
-    pub fn add_irradiance(&mut self, gpu: &Gpu) -> Result<()> {
-        let create = || Ok(storage_texture(gpu, "rt irradiance", self.size, RADIANCE));
-        self.irradiance = Some(gpu.checked(create)?);
+    /// Makes the optional outputs that `settings` asks for, and drops the others.
+    pub fn fit_outputs(&mut self, gpu: &Gpu, settings: &Settings) -> Result<()> {
+        for (output, is_wanted, label, format) in [
+            (&mut self.irradiance, settings.diffuse, "rt irradiance", RADIANCE),
+            (&mut self.hit_distance, settings.hit_distance, "rt hit distance", DISTANCE),
+        ] {
+            if output.is_some() != is_wanted {
+                let create =
+                    || Ok(is_wanted.then(|| storage_texture(gpu, label, self.size, format)));
+                *output = gpu.checked(create)?;
+            }
+        }
         Ok(())
     }
 
     pub fn bytes(&self) -> u64 {
         let single = [&self.samples, &self.image, &self.history];
-        let views =
-            self.guides.0.iter().chain(&self.states.0).chain(single).chain(&self.irradiance);
+        let optional = self.irradiance.iter().chain(&self.hit_distance);
+        let views = self.guides.0.iter().chain(&self.states.0).chain(single).chain(optional);
         let textures = views.map(|view| {
             view.texture().format().theoretical_memory_footprint(view.texture().size())
         });

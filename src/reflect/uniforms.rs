@@ -4,7 +4,7 @@ use encase::ShaderType;
 use glam::{Mat4, UVec2, Vec2, Vec3, Vec4};
 use wgpu::{TextureFormat, TextureView};
 
-use super::{F0, Quality, Roughness, ViewInputs, camera::Camera, view::ViewFrame};
+use super::{F0, Roughness, ViewInputs, camera::Camera, view::ViewFrame};
 
 /// Frames. A longer history is hardly less noisy, and follows changes more slowly.
 const HISTORY_FRAMES: f32 = 48.0;
@@ -25,6 +25,8 @@ pub(super) struct ViewUniforms {
     f0: Vec3,
     roughness: f32,
     size: UVec2,
+    previous_size: UVec2,
+    jitter_change: Vec2,
     viewport_offset: UVec2,
     motion_scale: Vec2,
     interleave_offset: UVec2,
@@ -47,6 +49,7 @@ pub(super) struct ViewUniforms {
     motion_frame: u32,
     debug: u32,
     samples: u32,
+    is_raw: u32,
     ray_share: f32,
     cell_pixels: f32,
 }
@@ -85,9 +88,6 @@ impl ViewUniforms {
             Roughness::Constant(value) => (value, 0),
             Roughness::Channel(_, channel) => (0.0, channel),
         };
-        // A view of hits needs a ray for every pixel.
-        let quality =
-            if settings.debug.shows_hits() { Quality::Reference } else { settings.quality };
         Self {
             relative_from_pixel: camera.pixel_from_relative.inverse().as_mat4(),
             pixel_from_relative: camera.pixel_from_relative.as_mat4(),
@@ -95,12 +95,14 @@ impl ViewUniforms {
             previous_pixel_from_relative: previous_pixel_from_relative.as_mat4(),
             relative_from_view: camera.relative_from_view.as_mat4(),
             eye: camera.eye.as_vec4(),
-            level_lobes: quality.level_lobes().into(),
+            level_lobes: settings.level_lobes().into(),
             camera: frame.traced_camera(),
             pixel_angle: camera.pixel_angle as f32,
             f0: if let F0::Constant(f0) = inputs.f0 { f0.into() } else { Vec3::ZERO },
             roughness,
             size,
+            previous_size: before.size.into(),
+            jitter_change: (camera.jitter - before.camera.jitter).as_vec2(),
             viewport_offset: UVec2::new(x, y),
             motion_scale: inputs
                 .motion
@@ -133,7 +135,8 @@ impl ViewUniforms {
             },
             debug: settings.debug as u32,
             samples: inputs.depth.texture().sample_count(),
-            ray_share: if settings.quality == Quality::Reference { 0.0 } else { RAY_SHARE },
+            is_raw: settings.raw.into(),
+            ray_share: if settings.is_reference() { 0.0 } else { RAY_SHARE },
             cell_pixels: frame.cell_pixels(),
         }
     }

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use glam::Vec3;
+use glam::{UVec2, Vec3};
 
 use super::{
-    Quality, Settings, Timings, ViewInputs,
+    Settings, Timings, ViewInputs,
+    cache_work::{CacheVisit, CacheWork},
     camera::Camera,
     targets::{SUM_BYTES, Targets},
     timer::Timer,
@@ -33,8 +34,7 @@ pub struct View {
     /// Free to change at any time.
     pub settings: Settings,
     pub(super) state: Option<ViewState>,
-    /// The scene that it last rendered, and the updates that its cache had had by then.
-    pub(super) cache_updates: Option<(u64, u64)>,
+    pub(super) cache_visit: Option<CacheVisit>,
 }
 
 /// What one frame of a view was rendered with.
@@ -62,6 +62,10 @@ pub(super) struct Rendering {
 pub(super) struct ViewState {
     pub device: wgpu::Device,
     pub targets: Targets,
+    /// The targets that hold the history, until a frame has been rendered into their successors.
+    pub outgrown: Option<Targets>,
+    /// That of the host's depth texture.
+    host_size: UVec2,
     pub timer: Option<Timer>,
     pub last: Option<Rendering>,
 }
@@ -72,21 +76,32 @@ impl View {
         Self { settings, ..Default::default() }
     }
 
-    /// The last rendering, as `Rgba16Float` of the viewport's size: pre-exposed radiance, and in
+    /// The last rendering, as `Rgba16Float`: pre-exposed radiance, and in
     /// alpha how much of the host's environment specular it replaces. Fresnel and the BRDF
     /// integral are left to the host or the [`Composite`](super::Composite).
     ///
-    /// `None` until a viewport that is not empty has been rendered. A new size makes a new texture.
+    /// `None` until a viewport that is not empty has been rendered. The texture is of that
+    /// viewport's size, and is made anew when the host's textures are resized. If only the viewport
+    /// changes, it is kept while that fits, and the image lies in its top left corner.
     pub fn output(&self) -> Option<&wgpu::TextureView> {
         Some(&self.state.as_ref()?.targets.image)
     }
 
     /// With [`Settings::diffuse`] on: the pre-exposed irradiance of each pixel's surface, as
-    /// `Rgba16Float` of the viewport's size. It is all the light that hits get besides that of
+    /// `Rgba16Float` of the output's size. It is all the light that hits get besides that of
     /// [`Light`](crate::Light)s, so a diffuse surface shows its albedo times this over π. Alpha is 0
     /// on the background, and 1 elsewhere.
     pub fn diffuse(&self) -> Option<&wgpu::TextureView> {
         self.state.as_ref()?.targets.irradiance.as_ref()
+    }
+
+    /// With [`Settings::hit_distance`] on: how far behind each pixel's surface its reflection lies,
+    /// as `R32Float` of the output's size. It is 65,504 for the sky, and 0 where nothing reflects.
+    ///
+    /// With [`Settings::raw`] that is the length of the pixel's ray. Otherwise it is a coarse mean,
+    /// which allows for the reflector's curvature and is meant for reprojection.
+    pub fn hit_distance(&self) -> Option<&wgpu::TextureView> {
+        self.state.as_ref()?.targets.hit_distance.as_ref()
     }
 
     /// The latest frame that the GPU has finished with [`Settings::timed`] on.
@@ -99,36 +114,47 @@ impl View {
         self.state.as_ref().map_or(0, |state| state.targets.bytes())
     }
 
+    pub(super) fn cache_work(&self, visit: CacheVisit, inputs: &ViewInputs) -> CacheWork {
+        let has_history = self.state.as_ref().and_then(ViewState::submitted).is_some();
+        visit.work(self.cache_visit.filter(|_| has_history && !inputs.camera_cut))
+    }
+
     /// Fits the state to the device and the inputs. An empty viewport has none.
     pub(super) fn fit(&mut self, gpu: &Gpu, inputs: &ViewInputs) -> Result<Option<&mut ViewState>> {
         let [.., width, height] = inputs.rectangle();
-        let pixels = u64::from(width) * u64::from(height);
-        if pixels == 0 {
+        let size = UVec2::new(width, height);
+        if size.min_element() == 0 {
             self.state = None;
             return Ok(None);
         }
-        let has_sums = self.settings.quality == Quality::Reference;
+        let has_sums = self.settings.is_reference();
         let most = if has_sums { gpu.max_buffer_bytes / SUM_BYTES } else { MAX_PIXELS };
-        check_limit("pixels along a view's side", width.max(height).into(), u16::MAX)?;
-        check_limit("pixels in a view", pixels, most)?;
-        let suits = |ViewState { device, targets, .. }: &ViewState| {
-            *device == gpu.device
-                && targets.size == [width, height]
-                && targets.sums.is_some() == has_sums
-        };
-        let state = match self.state.take().filter(suits) {
+        let pixels = |size: UVec2| size.as_u64vec2().element_product();
+        check_limit("pixels along a view's side", size.max_element().into(), u16::MAX)?;
+        check_limit("pixels in a view", pixels(size), most)?;
+
+        self.state.take_if(|state| state.device != gpu.device);
+        let host_size = UVec2::new(inputs.depth.texture().width(), inputs.depth.texture().height());
+        let allocation = self.state.as_ref().map(|state| state.allocation(size, host_size));
+        let allocation = allocation.filter(|&found| pixels(found) <= most).unwrap_or(size).into();
+        let allocate = || gpu.checked(|| Ok(Targets::new(gpu, allocation, has_sums)));
+        let state = match &mut self.state {
             Some(state) => state,
-            None => {
-                let targets = gpu.checked(|| Ok(Targets::new(gpu, [width, height], has_sums)))?;
-                ViewState { device: gpu.device.clone(), targets, timer: None, last: None }
-            }
+            vacant => vacant.insert(ViewState {
+                device: gpu.device.clone(),
+                targets: allocate()?,
+                outgrown: None,
+                host_size,
+                timer: None,
+                last: None,
+            }),
         };
-        let state = self.state.insert(state);
-        if !self.settings.diffuse {
-            state.targets.irradiance = None;
-        } else if state.targets.irradiance.is_none() {
-            state.targets.add_irradiance(gpu)?;
+        if (state.targets.size, state.targets.sums.is_some()) != (allocation, has_sums) {
+            let outgrown = std::mem::replace(&mut state.targets, allocate()?);
+            state.outgrown.get_or_insert(outgrown);
         }
+        state.host_size = host_size;
+        state.targets.fit_outputs(gpu, &self.settings)?;
         let is_timed = self.settings.timed && gpu.features.contains(TIMESTAMPS);
         state.timer = is_timed.then(|| state.timer.take().unwrap_or_else(|| Timer::new(gpu)));
         Ok(Some(state))
@@ -150,32 +176,51 @@ impl ViewFrame {
     fn continues(&self, last: &Self) -> bool {
         let is_still = self.camera.matches(&last.camera)
             && self.scene.changed_in <= last.scene.number
-            && self.settings == last.settings;
+            && (self.size, self.settings) == (last.size, last.settings);
         last.scene.id == self.scene.id
-            && !last.settings.debug.shows_hits()
-            && (is_still || self.settings.quality != Quality::Reference)
+            && !(last.settings.debug.shows_hits() || last.settings.raw)
+            && last.settings.is_reference() == self.settings.is_reference()
+            && (is_still || !self.settings.is_reference())
     }
 }
 
 impl ViewState {
+    /// The size that the targets should have for a viewport.
+    fn allocation(&self, size: UVec2, host_size: UVec2) -> UVec2 {
+        let allocated = UVec2::from(self.targets.size);
+        if host_size != self.host_size {
+            size
+        } else if size.cmple(allocated).all() {
+            allocated
+        } else {
+            // The resolution is dynamic, and may well grow further.
+            host_size.min(2 * size)
+        }
+    }
+
+    /// The last frame, unless the host dropped its commands.
+    fn submitted(&self) -> Option<&ViewFrame> {
+        let is_kept = |last: &&Rendering| last.status.get() != Some(&SubmissionStatus::Dropped);
+        self.last.as_ref().filter(is_kept).map(|last| &last.frame)
+    }
+
     pub fn next_frame(
         &self,
         scene: &Scene,
         settings: Settings,
         inputs: &ViewInputs,
     ) -> Result<Rendering> {
+        let [.., width, height] = inputs.rectangle();
         let frame = ViewFrame {
             number: self.last.as_ref().map_or(0, |last| last.frame.number.wrapping_add(1)),
-            size: self.targets.size,
+            size: [width, height],
             camera: Camera::new(inputs, scene.origin().into())?,
             pre_exposure: inputs.pre_exposure,
             scene: scene.frame(),
             settings,
         };
-        let previous = (self.last.as_ref())
-            .filter(|last| last.status.get() != Some(&SubmissionStatus::Dropped))
-            .map(|last| &last.frame)
-            .filter(|last| !inputs.camera_cut && frame.continues(last));
+        let is_lost = inputs.camera_cut || (settings.is_reference() && self.outgrown.is_some());
+        let previous = self.submitted().filter(|last| !is_lost && frame.continues(last));
         let uniforms =
             scene.gpu().uniform_buffer("rt view", &ViewUniforms::new(inputs, &frame, previous));
         Ok(Rendering { frame, uniforms, status: Arc::default() })
@@ -186,5 +231,6 @@ impl ViewState {
         let status = rendering.status.clone();
         on_outcome(encoder, move |outcome| _ = status.set(outcome));
         self.last = Some(rendering);
+        self.outgrown = None;
     }
 }

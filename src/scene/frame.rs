@@ -78,7 +78,7 @@ impl Scene {
             number,
             changed_in: self.changed_in,
             traced_origin,
-            viewer: self.planner.viewer(),
+            viewer: self.changes.viewer + (self.changes.origin - traced_origin).as_vec3(),
         }
     }
 

@@ -33,6 +33,10 @@ pub struct Material {
     pub transmission: f32,
     /// Scales the normal map's X and Y. Default: 1.
     pub normal_scale: f32,
+    /// The strength of a clear coat, as in `KHR_materials_clearcoat`. It lies on the unmapped normal.
+    pub clearcoat: f32,
+    /// Its roughness. Default: 0.
+    pub clearcoat_roughness: f32,
     /// What alpha does.
     pub alpha: AlphaMode,
     /// Whether reflections show back faces. Shadows are cast by both sides regardless.
@@ -45,6 +49,8 @@ pub struct Material {
     pub metallic_roughness_map: Option<Map>,
     /// RGB.
     pub emissive_map: Option<Map>,
+    /// The coat's strength in red.
+    pub clearcoat_map: Option<Map>,
 }
 
 impl Default for Material {
@@ -57,12 +63,15 @@ impl Default for Material {
             specular: 1.0,
             transmission: 0.0,
             normal_scale: 1.0,
+            clearcoat: 0.0,
+            clearcoat_roughness: 0.0,
             alpha: AlphaMode::Opaque,
             double_sided: false,
             base_color_map: None,
             normal_map: None,
             metallic_roughness_map: None,
             emissive_map: None,
+            clearcoat_map: None,
         }
     }
 }
@@ -140,16 +149,26 @@ pub(crate) struct MaterialRow {
     pub normal_scale: f32,
     pub alpha_cutoff: f32,
     pub is_blended: u32,
-    pub unused: [u32; 2],
-    pub maps: [MapRow; 4],
+    pub clearcoat: f32,
+    pub clearcoat_roughness: f32,
+    /// In the texture pool.
+    pub clearcoat_index: u32,
+    pub unused: [u32; 3],
+    pub maps: [MapRow; 5],
 }
 
 impl Material {
-    fn maps(&self) -> [Option<Map>; 4] {
-        [self.base_color_map, self.normal_map, self.metallic_roughness_map, self.emissive_map]
+    fn maps(&self) -> [Option<Map>; 5] {
+        [
+            self.base_color_map,
+            self.normal_map,
+            self.metallic_roughness_map,
+            self.emissive_map,
+            self.clearcoat_map,
+        ]
     }
 
-    fn row(&self) -> Result<MaterialRow> {
+    fn row(&self, textures: &Textures) -> Result<MaterialRow> {
         let Self { metallic, roughness, specular, transmission, normal_scale, .. } = *self;
         let alpha_cutoff = if let AlphaMode::Mask(cutoff) = self.alpha { cutoff } else { 0.0 };
         for (what, values) in [
@@ -159,6 +178,7 @@ impl Material {
             ("roughness factor", &[roughness]),
             ("specular factor", &[specular]),
             ("transmission factor", &[transmission]),
+            ("clear-coat factor", &[self.clearcoat, self.clearcoat_roughness]),
             ("normal scale", &[normal_scale]),
             ("alpha cut-off", &[alpha_cutoff]),
         ] {
@@ -166,7 +186,7 @@ impl Material {
                 .zip(values)
                 .try_for_each(|(index, &value)| check_numbers(what, index, &[value]))?;
         }
-        let mut maps = [MapRow::default(); 4];
+        let mut maps = [MapRow::default(); 5];
         for (index, map) in self.maps().into_iter().enumerate() {
             let Some(Map {
                 transform: transform @ [u, v, offset], wrap, nearest, second_uv, ..
@@ -194,16 +214,19 @@ impl Material {
             normal_scale,
             alpha_cutoff,
             is_blended: (self.alpha == AlphaMode::Blend).into(),
-            unused: [0; 2],
+            clearcoat: unit(self.clearcoat),
+            clearcoat_roughness: unit(self.clearcoat_roughness),
+            clearcoat_index: resolve_map(self.clearcoat_map, textures)?
+                .unwrap_or(RtGeomEntry::WHITE_TEXTURE),
+            unused: [0; 3],
             maps,
         })
     }
 
     /// All but the index.
     fn resolve(&self, textures: &Textures) -> Result<ResolvedMaterial> {
-        let [base_color, normal, metallic_roughness, emissive] = self.maps().map(|map| {
-            map.map(|map| textures.all.resolve(map.texture.0).map(Index::get)).transpose()
-        });
+        let [base_color, normal, metallic_roughness, emissive, _] =
+            self.maps().map(|map| resolve_map(map, textures));
         let flags = [
             (self.double_sided, RtGeomEntry::DOUBLE_SIDED),
             (matches!(self.alpha, AlphaMode::Mask(_)), RtGeomEntry::CUT_OUT),
@@ -220,11 +243,25 @@ impl Material {
     }
 }
 
-fn texture_indices(material: &ResolvedMaterial) -> impl Iterator<Item = TextureIndex> + use<> {
-    [material.base_color, material.normal, material.metallic_roughness, material.emissive]
-        .into_iter()
-        .flatten()
-        .map(TextureIndex::new)
+fn resolve_map(map: Option<Map>, textures: &Textures) -> Result<Option<u32>> {
+    map.map(|map| textures.all.resolve(map.texture.0).map(Index::get)).transpose()
+}
+
+fn texture_indices(
+    material: &ResolvedMaterial,
+    row: &MaterialRow,
+) -> impl Iterator<Item = TextureIndex> + use<> {
+    let clearcoat = Some(row.clearcoat_index).filter(|&index| index != RtGeomEntry::WHITE_TEXTURE);
+    [
+        material.base_color,
+        material.normal,
+        material.metallic_roughness,
+        material.emissive,
+        clearcoat,
+    ]
+    .into_iter()
+    .flatten()
+    .map(TextureIndex::new)
 }
 
 #[derive(Debug)]
@@ -256,9 +293,9 @@ impl Materials {
     }
 
     pub fn add(&mut self, material: &Material, textures: &mut Textures) -> Result<MaterialId> {
-        let (row, resolved) = (material.row()?, material.resolve(textures)?);
+        let (row, resolved) = (material.row(textures)?, material.resolve(textures)?);
         check_limit("materials", u64::from(self.all.count()) + 1, self.limit)?;
-        texture_indices(&resolved).for_each(|texture| textures.all.retain(texture));
+        texture_indices(&resolved, &row).for_each(|texture| textures.all.retain(texture));
         let key = self.all.insert(Stored { resolved, users: Users::default() });
         self.all[key.index].resolved.index = key.index.get();
         self.set_row(key.index, row);
@@ -274,7 +311,7 @@ impl Materials {
     ) -> Result<()> {
         let index = self.all.resolve(id.0)?;
         let (row, resolved) = (
-            material.row()?,
+            material.row(textures)?,
             ResolvedMaterial { index: index.get(), ..material.resolve(textures)? },
         );
         let before = self.rows[index.position()];
@@ -286,9 +323,9 @@ impl Materials {
         }
         let stored = &mut self.all[index];
         let old = std::mem::replace(&mut stored.resolved, resolved);
-        if old != resolved {
-            texture_indices(&resolved).for_each(|texture| textures.all.retain(texture));
-            texture_indices(&old).for_each(|texture| textures.release(texture));
+        if (old, before.clearcoat_index) != (resolved, row.clearcoat_index) {
+            texture_indices(&resolved, &row).for_each(|texture| textures.all.retain(texture));
+            texture_indices(&old, &before).for_each(|texture| textures.release(texture));
             changes.edited.extend(stored.users.rows());
         }
         Ok(())
@@ -297,7 +334,8 @@ impl Materials {
     #[inline]
     pub fn release(&mut self, index: MaterialIndex, textures: &mut Textures) {
         if let Some(stored) = self.all.release(index) {
-            texture_indices(&stored.resolved).for_each(|texture| textures.release(texture));
+            texture_indices(&stored.resolved, &self.rows[index.position()])
+                .for_each(|texture| textures.release(texture));
             self.rows.truncate(self.all.end());
         }
     }

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, sync::LazyLock};
 
-use glam::Vec4;
+use glam::{Vec3, Vec4};
 use wgpu::{BindingResource, ShaderStages, TextureFormat, TextureView};
 
 use crate::{
@@ -29,7 +29,7 @@ pub struct TextureData<'a> {
     pub size: [u32; 2],
     /// 8-bit RGBA, row by row from the top.
     pub pixels: &'a [u8],
-    /// Set it for base-colour and emissive maps.
+    /// Set it for base-colour and emissive maps. Their smaller levels weigh colour by alpha.
     pub srgb: bool,
 }
 
@@ -50,12 +50,15 @@ impl TextureData<'_> {
         ensure!(rest.is_empty(), "{} bytes do not make whole RGBA pixels", self.pixels.len());
         check_image(gpu, self.size, pixels.len())?;
         let (to_linear, to_srgb) = &*SRGB;
+        // The colour of a clear texel must not bleed into the smaller levels.
+        let weight = |alpha: f32| if self.srgb { alpha + 1e-4 } else { 1.0 };
         let decode = |at: usize| {
             let [r, g, b, a] = pixels[at];
             let channel = |byte: u8| {
                 if self.srgb { to_linear[usize::from(byte)] } else { f32::from(byte) / 255.0 }
             };
-            Vec4::new(channel(r), channel(g), channel(b), f32::from(a) / 255.0)
+            let alpha = f32::from(a) / 255.0;
+            (Vec3::new(channel(r), channel(g), channel(b)) * weight(alpha)).extend(alpha)
         };
         let encode = |texel: &Vec4| {
             let plain = |value: f32| (value * 255.0 + 0.5) as u8;
@@ -66,7 +69,8 @@ impl TextureData<'_> {
                     plain(value)
                 }
             };
-            [channel(texel.x), channel(texel.y), channel(texel.z), plain(texel.w)]
+            let color = (texel.truncate() / weight(texel.w)).min(Vec3::ONE);
+            [channel(color.x), channel(color.y), channel(color.z), plain(texel.w)]
         };
         let smaller = smaller_levels(self.size, decode).map(|level| {
             Cow::Owned(level.texels.iter().map(encode).collect::<Vec<_>>().into_flattened())

@@ -2,10 +2,11 @@
 
 use super::{HostLayout, Wrap, geometry, materials};
 use crate::{
-    Indirect, Result, RtGeomEntry, Tracer, Visibility,
+    Indirect, Result, RtGeomEntry, Tracer,
     error::ensure,
     gpu::{Linker, kernel},
     lighting::cache,
+    plan::frame::Instance,
 };
 
 /// The host's own WGSL, and the functions in it that replace ours.
@@ -75,8 +76,19 @@ impl ShaderOptions {
                     ("RT_DOUBLE_SIDED", RtGeomEntry::DOUBLE_SIDED),
                     ("RT_CUT_OUT", RtGeomEntry::CUT_OUT),
                     ("RT_TRANSLUCENT", RtGeomEntry::TRANSLUCENT),
-                    ("RT_REFLECTION_RAY", Visibility::ReflectionsOnly as u32),
-                    ("RT_SHADOW_RAY", Visibility::ShadowsOnly as u32),
+                    (
+                        "RT_REFLECTION_RAY",
+                        (Instance::REFLECTED_OPAQUE | Instance::REFLECTED_LAYERED).into(),
+                    ),
+                    (
+                        "RT_OPAQUE_MASK",
+                        (Instance::REFLECTED_OPAQUE | Instance::SHADOWING_OPAQUE).into(),
+                    ),
+                    ("RT_DOUBLE_SIDED_MASK", Instance::REFLECTED_DOUBLE_SIDED.into()),
+                    (
+                        "RT_SHADOW_RAY",
+                        (Instance::SHADOWING_OPAQUE | Instance::SHADOWING_LAYERED).into(),
+                    ),
                     ("RT_CLAMP", Wrap::Clamp as u32),
                     ("RT_MIRROR", Wrap::Mirror as u32),
                     ("RT_NEAREST", materials::NEAREST),

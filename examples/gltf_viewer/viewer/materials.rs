@@ -78,6 +78,10 @@ impl Materials {
                 .and_then(|value| serde_json::from_value(value.clone()).ok());
             Reference::new(normal.texture(), normal.tex_coord(), transform)
         });
+        let coat = source.extension_value("KHR_materials_clearcoat").cloned().unwrap_or_default();
+        let coat_factor = |name: &str| coat[name].as_f64().unwrap_or(0.0) as f32;
+        let coat_texture = serde_json::from_value(coat["clearcoatTexture"].clone())
+            .context("a material's clearcoatTexture is malformed")?;
         let mut uv_sets = Vec::new();
         let mut map = |reference: Option<Reference>, srgb| {
             reference
@@ -114,6 +118,9 @@ impl Materials {
                 false,
             )?,
             emissive_map: map(Reference::of(file, &json.emissive_texture), true)?,
+            clearcoat: coat_factor("clearcoatFactor"),
+            clearcoat_roughness: coat_factor("clearcoatRoughnessFactor"),
+            clearcoat_map: map(Reference::of(file, &coat_texture), false)?,
         };
         if source.unlit() {
             let Material { base_color: [r, g, b, alpha], base_color_map: emissive_map, .. } =
@@ -126,6 +133,7 @@ impl Materials {
                 metallic: 0.0,
                 roughness: 1.0,
                 specular: 0.0,
+                clearcoat: 0.0,
                 ..material
             };
         }

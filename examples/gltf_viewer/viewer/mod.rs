@@ -140,9 +140,7 @@ impl World for Viewer {
         self.nodes.animate(&self.animation, time, stage)?;
         let (focus, (target, reach)) = ((self.centre, 2.0 * self.radius), self.framed);
         let mut camera = match self.nodes.camera(stage).filter(|_| self.uses_file_camera) {
-            Some((world_from_view, lens)) => {
-                Camera { view_from_world: world_from_view.inverse(), lens, focus, has_cut: false }
-            }
+            Some((world_from_view, lens)) => Camera::new(world_from_view.inverse(), lens, focus),
             None => Camera::looking(
                 target + vec3(0.35, 0.3, 1.0).normalize() * 3.0 * reach,
                 target,

@@ -119,12 +119,7 @@ impl Backend for Native {
             let instance = write.instance;
             *self.geometries.entry(instance.index) = Some(instance.geometry);
             let address = self.blases.get(instance.geometry).address;
-            instance_tail(
-                address,
-                write.row.get(),
-                instance.visibility as u8,
-                instance_flags(&instance),
-            )
+            instance_tail(address, write.row.get(), instance.mask(), instance_flags(&instance))
         })?;
         self.geometries.truncate(plan.tlas.count);
 

@@ -22,12 +22,12 @@ impl Pass for Accumulate {
     }
 
     fn commands(&self, context: &PassContext) -> Vec<Command> {
-        let PassContext { targets, frame, .. } = context;
+        let PassContext { targets, previous_targets, frame, .. } = context;
         let own = [
             texture("rt_samples", &targets.samples),
-            texture("rt_previous_guide", targets.guides.previous(frame)),
-            texture("rt_history", &targets.history),
-            texture("rt_previous_state", targets.states.previous(frame)),
+            texture("rt_previous_guide", previous_targets.guides.previous(frame)),
+            texture("rt_history", &previous_targets.history),
+            texture("rt_previous_state", previous_targets.states.previous(frame)),
             texture("rt_accumulated_out", &targets.image),
             texture("rt_state_out", targets.states.current(frame)),
         ];

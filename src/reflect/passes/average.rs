@@ -22,9 +22,12 @@ impl Pass for Average {
     }
 
     fn commands(&self, context: &PassContext) -> Vec<Command> {
-        let targets = context.targets;
-        let mut own =
-            vec![texture("rt_samples", &targets.samples), texture("rt_output", &targets.image)];
+        let PassContext { targets, frame, .. } = context;
+        let mut own = vec![
+            texture("rt_samples", &targets.samples),
+            texture("rt_output", &targets.image),
+            texture("rt_state_out", targets.states.current(frame)),
+        ];
         own.extend(targets.sums.iter().map(|sums| ("rt_sums", sums.as_entire_binding())));
         vec![context.dispatch(&self.0, context.cover(TILE_SIDE), &own)]
     }

@@ -5,7 +5,9 @@ mod average;
 mod classify;
 mod diffuse;
 mod filter;
+mod hit_distance;
 mod match_samples;
+mod raw;
 mod trace;
 mod update_cache;
 
@@ -14,7 +16,9 @@ pub(super) use average::Average;
 pub(super) use classify::Classify;
 pub(super) use diffuse::Diffuse;
 pub(super) use filter::Filter;
+pub(super) use hit_distance::HitDistance;
 pub(super) use match_samples::MatchSamples;
+pub(super) use raw::Raw;
 pub(super) use trace::{Trace, TraceCells};
 pub(super) use update_cache::UpdateCache;
 use wgpu::{BindGroup, BindGroupLayout, BindingResource, TextureView};
@@ -125,6 +129,8 @@ pub(super) struct PassContext<'a> {
     pub gpu: &'a Gpu,
     pub frame: &'a ViewFrame,
     pub targets: &'a Targets,
+    /// Those that the last frame was rendered into. As a rule they are the same.
+    pub previous_targets: &'a Targets,
     /// See [`SharedBindings`](super::shared_bindings::SharedBindings).
     pub shared: Vec<Named<'a>>,
     pub cache: Option<&'a Cache>,
@@ -148,7 +154,7 @@ impl PassContext<'_> {
 
     /// Covers the view with square workgroups.
     fn cover(&self, side: u32) -> Grid {
-        Grid::Direct(self.targets.size.map(|pixels| pixels.div_ceil(side)))
+        Grid::Direct(self.frame.size.map(|pixels| pixels.div_ceil(side)))
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::{Pass, PassCompiler, PassContext, texture};
 use crate::{
-    Quality, Result,
+    Result,
     gpu::{Command, Grid, Pipeline, Shader},
     lighting::cache::{self, Cache},
 };
@@ -43,7 +43,7 @@ impl Trace {
         let variant = |name| pipeline(&self.compiler, &self.shader, &[(name, 1.0)]);
         let pipeline = if frame.settings.debug.shows_hits() {
             self.showing_hits.get_or_init(|| variant("rt_shows_hits"))
-        } else if frame.settings.quality == Quality::Reference {
+        } else if frame.settings.is_reference() {
             self.reference.get_or_init(|| variant("rt_is_reference"))
         } else {
             &self.shading

@@ -33,13 +33,8 @@ impl DrawList for SceneView<'_> {
     fn draw(&self, row: Row) -> Option<Draw> {
         let DrawParameters { mesh, material, visibility, .. } =
             self.draws.records.get(row)?.as_ref()?.parameters;
-        let is_cut_out =
-            self.assets.materials.all[material].resolved.flags & RtGeomEntry::CUT_OUT != 0;
-        Some(Draw {
-            geometry: self.assets.geometries.meshes[mesh].geometry,
-            visibility,
-            is_cut_out,
-        })
+        let flags = self.assets.materials.all[material].resolved.flags as u8;
+        Some(Draw { geometry: self.assets.geometries.meshes[mesh].geometry, visibility, flags })
     }
 
     #[inline]
