@@ -11,6 +11,7 @@ use serde_json::Value;
 const EXTENSIONS: &[&str] = &[
     "EXT_mesh_gpu_instancing",
     "KHR_lights_punctual",
+    "KHR_materials_clearcoat",
     "KHR_materials_emissive_strength",
     "KHR_materials_specular",
     "KHR_materials_transmission",
