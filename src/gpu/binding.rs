@@ -129,6 +129,7 @@ fn binding_type(space: AddressSpace, ty: &TypeInner, filterable: bool) -> Option
         (_, &TypeInner::Image { class: ImageClass::Storage { format, .. }, .. }) => {
             let format = match format {
                 StorageFormat::R32Uint => TextureFormat::R32Uint,
+                StorageFormat::R32Float => TextureFormat::R32Float,
                 StorageFormat::Rgba16Uint => TextureFormat::Rgba16Uint,
                 StorageFormat::Rgba16Float => TextureFormat::Rgba16Float,
                 _ => return None,
