@@ -5,6 +5,7 @@
 #import reflect/debug
 #import reflect/guide
 #import reflect/history_state
+#import reflect/lobe
 #import reflect/sample
 #import reflect/view
 
@@ -24,7 +25,7 @@ fn rt_average(@builtin(global_invocation_id) id: vec3u) {
     var sum = vec4f();
     var output = vec4f();
     if guide.reflects {
-        let sample = rt_unpack_sample(textureLoad(rt_samples, pixel, 0));
+        let sample = rt_unpack_sample(textureLoad(rt_samples, pixel, 0), rt_is_mirror(guide.roughness));
         sum = sample.weight * vec4f(sample.radiance, 1);
         if rt_view.history_frames > 0 {
             sum += rt_sums[index] * vec4f(vec3f(rt_view.exposure_change), 1);

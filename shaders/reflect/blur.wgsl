@@ -5,7 +5,7 @@
 
 // Pixels of deviation. A narrower blur would change nothing, and a wider one leave gaps between taps.
 const RT_MIN_BLUR = 0.3;
-const RT_MAX_BLUR = 8.0;
+const RT_MAX_BLUR = 12.0;
 const RT_TAPS_A_SIDE = 5.0;
 // Deviations that the taps are spread over, and out to which a last one is still taken.
 const RT_TAP_SPAN = 2.2;
@@ -28,15 +28,28 @@ fn rt_blur(pixel: vec2i, guide: RtGuide, is_across: bool) -> vec3f {
     let taps = i32(min(round(RT_TAP_CUTOFF * width / stride), RT_TAPS_A_SIDE));
     let surface = rt_centre(guide, 0);
 
-    var sum = vec4f(centre.rgb, 1);
+    var sums = mat3x3f(centre.rgb, vec3f(), vec3f());
+    var total = 1.0;
+    var moments = vec4f();
     for (var tap = -taps; tap <= taps; tap++) {
         let at = pixel + vec2i(round(direction * stride * f32(tap)));
         let similarity = rt_similarity(surface, rt_guide_at(at));
         if similarity > 0 && tap != 0 {
             let other = rt_unblurred(at);
-            let offset = stride * f32(tap) / min(width, RT_MAX_BLEED * other.a * scale + 1e-3);
-            sum += similarity * exp(-0.5 * offset * offset) * vec4f(other.rgb, 1);
+            let x = stride * f32(tap) / width;
+            let offset = x * max(1, width / (RT_MAX_BLEED * other.a * scale + 1e-3));
+            let weight = similarity * exp(-0.5 * offset * offset);
+            let powers = weight * vec4f(x, x * x, x * x * x, x * x * x * x);
+            sums += mat3x3f(weight * other.rgb, powers.x * other.rgb, powers.y * other.rgb);
+            total += weight;
+            moments += powers;
         }
     }
-    return sum.rgb / sum.a;
+    let ridge = total * vec2f(R1, R2);
+    let row = cross(moments.xyz + vec3f(0, ridge.x, 0), moments.yzw + vec3f(0, 0, ridge.y));
+    let fit = sums * row / dot(row, vec3f(total, moments.xy));
+    return max(fit, FLOOR * sums[0] / total);
 }
+const R1 = 0.1;
+const R2 = 0.1;
+const FLOOR = 0.5;

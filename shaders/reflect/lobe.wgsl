@@ -20,7 +20,7 @@ const RT_ROUGHNESS_TOLERANCE = vec2f(0.2, 0.02);
 // The least width of a lobe as a share of its length, so that grazing filters stay two-dimensional.
 const RT_MIN_LOBE_ASPECT = 0.1;
 // The blur of a single ray, as a share of the lobe's footprint.
-const RT_BLUR_SCALE = 0.6;
+const RT_BLUR_SCALE = 1.3;
 
 // Half its width in pixels, for something far away.
 fn rt_lobe_pixels(roughness: f32) -> f32 {

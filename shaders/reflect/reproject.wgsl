@@ -18,13 +18,14 @@ const RT_FULL_TAP_WEIGHT = 0.25;
 // With less than this share of valid taps, the pixel is disoccluded.
 const RT_MIN_VALIDITY = 0.05;
 // The factor by which the cubic filter may pass the range of its four nearest taps. More rings.
-const RT_MAX_OVERSHOOT = 1.25;
-// Pixels. A motion vector that is closer than this to the camera's own may be the host's jitter.
-const RT_JITTER = 1.0;
+const RT_MAX_OVERSHOOT = 1.0;
+// A motion vector that is closer than this to the camera's own is rounding: in pixels, and as a share.
+const RT_MOTION_ROUNDING = vec2f(0.1, 0.01);
 // Pixel widths. A change of depth in this range is a move; below it is rounding, above it another surface.
 const RT_DEPTH_MOVE = vec2f(0.25, 8);
-// A lobe sees things at many depths, so reprojection misses by about this share of their parallax.
-const RT_PARALLAX_ERROR = 0.2;
+// The least share of a reflection's parallax, and of its own motion, by which reprojection misses.
+const RT_PARALLAX_ERROR = 0.05;
+const RT_MOTION_ERROR = 0.2;
 
 struct RtHistory {
     radiance: vec3f,
@@ -37,7 +38,15 @@ struct RtHistory {
 struct RtReprojectionHint {
     // As in `RtSample`.
     hit_distance: f32,
+    // The standard deviation of that. No one place is right for things at several depths.
+    depth_spread: f32,
     motion: vec2f,
+}
+
+struct RtReprojection {
+    history: RtHistory,
+    // In pixels, about how far from the right place it was read.
+    error: vec2f,
 }
 
 // Catmull-Rom in five bilinear taps. Plain bilinear would blur a little more each frame.
@@ -46,18 +55,18 @@ fn rt_cubic_history(at: vec2f) -> vec3f {
     let before = f * (-0.5 + f * (1 - 0.5 * f));
     let after = f * f * (0.5 * f - 0.5);
     let inner = 1 - before - after;
-    let texel = 1 / vec2f(rt_view.size);
-    let base = (floor(at) + 0.5) * texel;
-    let middle = base + f * (0.5 + f * (2 - 1.5 * f)) / inner * texel;
+    let base = floor(at);
+    let middle = base + f * (0.5 + f * (2 - 1.5 * f)) / inner;
     let sum = rt_history_tap(middle, inner.x * inner.y)
-        + rt_history_tap(vec2f(base.x - texel.x, middle.y), before.x * inner.y)
-        + rt_history_tap(vec2f(base.x + 2 * texel.x, middle.y), after.x * inner.y)
-        + rt_history_tap(vec2f(middle.x, base.y - texel.y), inner.x * before.y)
-        + rt_history_tap(vec2f(middle.x, base.y + 2 * texel.y), inner.x * after.y);
+        + rt_history_tap(vec2f(base.x - 1, middle.y), before.x * inner.y)
+        + rt_history_tap(vec2f(base.x + 2, middle.y), after.x * inner.y)
+        + rt_history_tap(vec2f(middle.x, base.y - 1), inner.x * before.y)
+        + rt_history_tap(vec2f(middle.x, base.y + 2), inner.x * after.y);
     return sum.rgb / sum.a;
 }
 
-fn rt_history_tap(uv: vec2f, weight: f32) -> vec4f {
+fn rt_history_tap(at: vec2f, weight: f32) -> vec4f {
+    let uv = (min(at, vec2f(rt_view.previous_size - 1)) + 0.5) / vec2f(textureDimensions(rt_history));
     return vec4f(textureSampleLevel(rt_history, rt_view_sampler, uv, 0).rgb, 1) * weight;
 }
 
@@ -115,41 +124,54 @@ fn rt_previous_pixel(point: vec4f) -> vec2f {
     return select(vec2f(-1e6), projected.xy / projected.w, projected.w > 0);
 }
 
-// `footprint` is the width in pixels of the finest detail that the reflection can have, and `rate`
-// the pixel's rays a frame.
-fn rt_reproject(pixel: vec2i, centre: RtCentre, hint: RtReprojectionHint, footprint: f32, rate: f32) -> RtHistory {
+// How far the host's motion vector departs from that of a surface which stands still. The vector
+// may or may not count the jitter.
+fn rt_own_motion(pixel: vec2i, still_was: vec2f) -> vec2f {
+    let motion = rt_host_motion(pixel);
+    let by_host = (vec2f(pixel) + motion + 0.5) * vec2f(rt_view.previous_size) / vec2f(rt_view.size) - 0.5;
+    let own = by_host - rt_view.jitter_change - still_was;
+    let departure = min(length(own), distance(by_host, still_was));
+    return select(vec2f(), own, departure > dot(RT_MOTION_ROUNDING, vec2f(1, length(motion))));
+}
+
+// `curvature` is the surface's, in radians a pixel.
+fn rt_reproject(pixel: vec2i, centre: RtCentre, curvature: f32, hint: RtReprojectionHint) -> RtReprojection {
     let guide = centre.guide;
-    var surface = centre;
-    var surface_was = rt_previous_pixel(vec4f(guide.position, 1));
-    var has_moved = false;
+    let still_was = rt_previous_pixel(vec4f(guide.position, 1));
+    var own_motion = vec2f();
     if rt_has_input(RT_INPUT_MOTION) {
-        let by_host = vec2f(pixel) + rt_host_motion(pixel);
-        has_moved = distance(by_host, surface_was) > RT_JITTER;
-        surface_was = select(surface_was, by_host, has_moved);
+        own_motion = rt_own_motion(pixel, still_was);
     }
+    let surface_was = still_was + own_motion;
     let before = rt_previous_guide_at(vec2i(round(surface_was)));
     let offset = before.position - guide.position;
     let rise = dot(offset, guide.normal);
     // Even without motion vectors, the last frame's depth shows a short move along the normal.
     let pixels = abs(rise) / rt_pixel_width(guide.position);
-    has_moved |= pixels > RT_DEPTH_MOVE.x && pixels < RT_DEPTH_MOVE.y && 2 * abs(rise) > length(offset);
-    if has_moved && before.reflects {
+    let has_risen = pixels > RT_DEPTH_MOVE.x && pixels < RT_DEPTH_MOVE.y && 2 * abs(rise) > length(offset);
+    var surface = centre;
+    // A curved mirror carries this share of its image along, unless it only spins.
+    var carried = 0.0;
+    if before.reflects && (has_risen || any(own_motion != vec2f())) {
         surface.guide.position += guide.normal * rise;
+        let spins = dot(rt_previous_guide_at(vec2i(round(still_was))).normal - before.normal, guide.normal) >= 0;
+        carried = select(saturate(2 * curvature / rt_view.pixel_angle * hint.hit_distance), 0, spins);
     }
-    // A mirror that moves along its normal moves its image twice as far.
-    let mirrored = 2 * surface.guide.position - guide.position;
+    // A flat one that moves along its normal moves its image twice as far.
+    let mirrored = mix(2 * surface.guide.position - guide.position, guide.position, carried);
     let behind = -rt_to_eye(guide.position) * rt_eye_distance(guide.position);
-    let still_image_was = rt_previous_pixel(vec4f(mix(mirrored, behind, hint.hit_distance), 1 - hint.hit_distance));
-    let image_was = still_image_was + hint.motion;
+    let image_motion = hint.motion + carried * own_motion;
+    let image_was = rt_previous_pixel(vec4f(mix(mirrored, behind, hint.hit_distance), 1 - hint.hit_distance)) + image_motion;
+    let parallax = rt_previous_pixel(vec4f(behind, 0)) - still_was;
+    let blurred = (hint.depth_spread + RT_PARALLAX_ERROR * hint.hit_distance) * parallax;
+    var found = RtReprojection(RtHistory(), blurred + RT_MOTION_ERROR * faceForward(hint.motion, -hint.motion, blurred + 1e-9 * hint.motion));
 
-    // In pixels a frame. The history is kept only until this adds up to the footprint.
-    var error = RT_PARALLAX_ERROR * (distance(still_image_was, surface_was) + length(hint.motion));
-    var history = rt_history_at(image_was, surface);
-    if history.validity == 0 {
-        history = rt_history_at(surface_was, surface);
-        error = hint.hit_distance * distance(image_was, surface_was);
+    // The history stays on the pixels of the screen whatever the jitter, since resampling it on every
+    // frame would wear it down. At an outline, where that pixel showed another surface, it cannot.
+    let places = array(image_was + rt_view.jitter_change, image_was, surface_was);
+    for (var place = 0; place < 3 && found.history.validity == 0; place++) {
+        found.history = rt_history_at(places[place], surface);
+        found.error = select(found.error, hint.hit_distance * (image_was - surface_was), place == 2);
     }
-    let frames = min(rt_view.history_frames, max(footprint, 1) / max(error, 1e-6));
-    history.state.rays = min(history.state.rays, frames * rate);
-    return history;
+    return found;
 }

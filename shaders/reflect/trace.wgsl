@@ -128,7 +128,7 @@ fn rt_make_sample(start: RtReflectionRay, traced: RtPath) -> RtSample {
         motion = select(vec2f(), rt_sane(vec4f(motion, 0, 0), 1e6).xy, dot(motion, motion) > RT_MIN_MOTION * RT_MIN_MOTION);
     }
     let radiance = rt_sane(vec4f(path.radiance * rt_view.pre_exposure, 0), 3e38).rgb;
-    return RtSample(radiance, start.weight, motion, 1 / (1 + vergence), start.is_mirror && !path.is_noisy);
+    return RtSample(radiance, start.weight, motion, 1 / (1 + vergence), path.footprint, start.is_mirror && !path.is_noisy);
 }
 
 // The distance and motion are those of the nearer hit, whose image has the sharper detail.
@@ -155,7 +155,8 @@ fn rt_launch(index: u32) {
 fn rt_trace_pixel(index: u32) {
     let listed = textureLoad(rt_ray_list, rt_ray_list_texel(index), 0).x;
     let pixel = rt_unpack_pixel(listed);
-    let rays = u32(max(rt_ray_rate(rt_ray_level(rt_guide_at(pixel).roughness)), 1));
+    let roughness = rt_guide_at(pixel).roughness;
+    let rays = u32(max(rt_ray_rate(rt_ray_level(roughness)), 1));
 
     var merged: RtSample;
     for (var which = 0u; which < rays; which++) {
@@ -163,7 +164,7 @@ fn rt_trace_pixel(index: u32) {
         var sample: RtSample;
         var distance = 0.0;
         if rt_shows_hits {
-            sample = RtSample(rt_debug_hit(start.ray, rt_eye_distance(start.position)), 1, vec2f(), 0, true);
+            sample = RtSample(rt_debug_hit(start.ray, rt_eye_distance(start.position)), 1, vec2f(), 0, 0, true);
         } else {
             let seed = listed * 0x9e3779b1u + (2 * rt_view.frame + which) * 0x85ebca6bu;
             let query = rt_view_query(start.position);
@@ -182,5 +183,5 @@ fn rt_trace_pixel(index: u32) {
         }
         merged = sample;
     }
-    textureStore(rt_samples_out, pixel, rt_pack_sample(merged));
+    textureStore(rt_samples_out, pixel, rt_pack_sample(merged, rt_is_mirror(roughness)));
 }

@@ -56,8 +56,8 @@ struct RtPath {
     distance: f32,
     // That surface's `rt_hit_motion`.
     motion: vec3f,
-    // Of the first glossy surface that it was reflected by, or 0.
-    roughness: f32,
+    // In widths of the ray, about the finest detail in what the glossy surfaces on its way reflect.
+    footprint: f32,
     is_noisy: bool,
 }
 
@@ -209,9 +209,11 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
             throughput *= rt_fresnel(lobe_f0, dot(to_eye, rt_unit(to_eye + sample.direction))) * sample.weight;
             sample.direction = rt_above(sample.direction, surface.face_normal);
             rt_is_noisy |= traced.roughness > RT_NOISELESS_ROUGHNESS || is_reference;
-            path.roughness = select(traced.roughness, path.roughness, path.roughness > RT_NOISELESS_ROUGHNESS);
-            let spread = ray.spread + traced.roughness * traced.roughness;
-            ray = RtRay(lobe.origin, 0, sample.direction, first.far, ray.width + ray.spread * hit.distance, spread);
+            let alpha = traced.roughness * traced.roughness;
+            let width = ray.width + ray.spread * hit.distance;
+            let curvature = surface.bulge / max(surface.triangle_area, 1e-30);
+            path.footprint += alpha / max(ray.spread + curvature * width, 1e-9);
+            ray = RtRay(lobe.origin, 0, sample.direction, first.far, width, ray.spread + alpha);
             length += hit.distance;
             after_layer = false;
             bounce++;

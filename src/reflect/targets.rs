@@ -10,7 +10,7 @@
 
 use wgpu::{BufferUsages, TextureFormat, TextureView};
 
-use super::{Settings, view::ViewFrame};
+use super::{Settings, passes::TILE_SIDE, view::ViewFrame};
 use crate::{
     Result,
     gpu::{Gpu, texture_descriptor},
@@ -22,6 +22,8 @@ const RADIANCE: TextureFormat = TextureFormat::Rgba16Float;
 const DISTANCE: TextureFormat = TextureFormat::R32Float;
 /// For each pixel of [`Targets::sums`].
 pub(super) const SUM_BYTES: u64 = 16;
+/// For each tile of [`Targets::residuals`].
+const RESIDUAL_BYTES: u64 = 32;
 
 /// Two textures that swap roles on each frame.
 #[derive(Debug)]
@@ -48,6 +50,8 @@ pub(super) struct Targets {
     pub history: TextureView,
     /// The size of the trace's launch, and the length of the ray list.
     pub ray_count: wgpu::Buffer,
+    /// What `residuals.wgsl` keeps for each tile.
+    pub residuals: wgpu::Buffer,
     /// For reference quality only.
     pub sums: Option<wgpu::Buffer>,
     /// For the diffuse output only.
@@ -72,6 +76,7 @@ impl Targets {
             | BufferUsages::INDIRECT
             | BufferUsages::COPY_DST;
         let sum_bytes = u64::from(size[0]) * u64::from(size[1]) * SUM_BYTES;
+        let tiles: u64 = size.iter().map(|side| u64::from(side.div_ceil(TILE_SIDE))).product();
         Self {
             size,
             guides: pair("rt guide", TWO_WORDS),
@@ -80,6 +85,7 @@ impl Targets {
             image: texture("rt reflections", RADIANCE),
             history: texture("rt history", RADIANCE),
             ray_count: gpu.buffer("rt ray count", 16, count_usage),
+            residuals: gpu.buffer("rt residuals", tiles * RESIDUAL_BYTES, BufferUsages::STORAGE),
             sums: has_sums.then(|| gpu.buffer("rt sums", sum_bytes, BufferUsages::STORAGE)),
             irradiance: None,
             hit_distance: None,
@@ -108,6 +114,6 @@ impl Targets {
         let textures = views.map(|view| {
             view.texture().format().theoretical_memory_footprint(view.texture().size())
         });
-        textures.chain(self.sums.iter().map(wgpu::Buffer::size)).sum()
+        textures.chain(self.sums.iter().chain([&self.residuals]).map(wgpu::Buffer::size)).sum()
     }
 }

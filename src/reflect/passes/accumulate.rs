@@ -28,6 +28,7 @@ impl Pass for Accumulate {
             texture("rt_previous_guide", previous_targets.guides.previous(frame)),
             texture("rt_history", &previous_targets.history),
             texture("rt_previous_state", previous_targets.states.previous(frame)),
+            ("rt_residuals", targets.residuals.as_entire_binding()),
             texture("rt_accumulated_out", &targets.image),
             texture("rt_state_out", targets.states.current(frame)),
         ];

@@ -32,7 +32,7 @@ use crate::{
 };
 
 /// The side, in pixels, of a workgroup that shares memory. It holds whole cells of every ray level.
-const TILE_SIDE: u32 = 16;
+pub(super) const TILE_SIDE: u32 = 16;
 /// The side of the other workgroups.
 const GROUP_SIDE: u32 = 8;
 
