@@ -15,6 +15,6 @@ pub mod renderer;
 pub mod shape;
 pub mod sky;
 pub mod stage;
-mod taa;
+pub mod taa;
 mod tonemap;
 mod window;

@@ -39,7 +39,7 @@ impl Gpu {
     }
 
     /// The texels of a colour texture, tightly packed.
-    fn read_texture(&self, view: &wgpu::TextureView) -> Result<Vec<u8>> {
+    pub fn read_texture(&self, view: &wgpu::TextureView) -> Result<Vec<u8>> {
         let texture = view.texture();
         let row = texture.width()
             * texture.format().block_copy_size(None).context("not a colour texture")?;

@@ -32,7 +32,8 @@ struct RtCellState {
 // Sums over the cells of a region that had rays and a history: see change.wgsl.
 struct RtRegion {
     cells: atomic<u32>,
-    contrast: atomic<i32>,
+    // Signed.
+    contrast: atomic<u32>,
     squared_contrast: atomic<u32>,
 }
 
@@ -44,8 +45,12 @@ struct RtCacheState {
     lit_cells: atomic<u32>,
     exponents: atomic<u32>,
     updates: u32,
+    // The cells that were alive when the update began: see `rt_live_slot`.
+    live_cells: atomic<u32>,
+    live_slots: array<u32, RT_CACHE_SLOTS>,
     cells: array<RtCellState, RT_CACHE_SLOTS>,
-    // Two images of each cell's two estimates: a mean, and the variance of its luminance.
+    // Two images of each cell's two estimates: a mean, and the variance of its luminance. That is 0
+    // only for a cell with no samples.
     filtered: array<array<vec4f, 2>, 2 * RT_CACHE_SLOTS>,
     // For each ray, its cell; and then what it found for each estimate.
     ray_slots: array<u32, RT_CACHE_RAYS>,
@@ -55,3 +60,8 @@ struct RtCacheState {
 
 @group(1) @binding(24) var<storage, read_write> rt_cache_state: RtCacheState;
 @group(1) @binding(25) var<uniform> rt_viewer: vec4f;
+
+// `RT_NO_SLOT` past the end of the list. Slots are listed inverted, and each update ends by zeroing them.
+fn rt_live_slot(index: u32) -> u32 {
+    return ~rt_cache_state.live_slots[index];
+}

@@ -7,18 +7,26 @@
 #import lighting/cache
 #import lighting/cache_state
 #import lighting/change
+#import lighting/group_sums
 #import math
 #import random
 
 // Neighbours that differ by this many standard errors are blended at a third of their weight.
 const RT_EDGE_DEVIATIONS = 3.0;
+// It stays above 0 through the filter.
+const RT_MIN_VARIANCE = 1e-30;
 
 @compute @workgroup_size(RT_CACHE_GROUP)
-fn rt_accumulate_cells(@builtin(global_invocation_id) id: vec3u) {
-    let slot = id.x;
-    if atomicLoad(&rt_cache.keys[slot]) == 0 {
-        return;
+fn rt_accumulate_cells(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) index: u32) {
+    rt_clear_group_sums(index);
+    let slot = rt_live_slot(id.x);
+    if slot != RT_NO_SLOT {
+        rt_accumulate_cell(slot);
     }
+    rt_report_group(index);
+}
+
+fn rt_accumulate_cell(slot: u32) {
     var cell = rt_cache_state.cells[slot];
     let first = cell.rays >> 8;
     let count = cell.rays & 255;
@@ -52,7 +60,7 @@ fn rt_with_variance(estimate: RtEstimate, samples: f32) -> vec4f {
     // A few samples may miss what little they vary by, so one of the mean's own size is assumed.
     let mean = rt_luminance(estimate.mean);
     let variance = (max(estimate.squares - mean * mean, 0) + mean * mean / max(samples, 1)) / max(samples, 1);
-    return vec4f(estimate.mean, select(-1, variance, samples > 0));
+    return vec4f(estimate.mean, select(0, variance + RT_MIN_VARIANCE, samples > 0));
 }
 
 // A curved surface leaves its tangent plane, so the nearer of the other layers is tried too.
@@ -67,8 +75,8 @@ fn rt_neighbour(site: RtCacheSite, offset: vec2f) -> u32 {
 // What a neighbour adds to a mean and its variance; and then its weight.
 fn rt_exchange(own: vec4f, other: vec4f, exists: bool) -> mat2x4f {
     let difference = other.rgb - own.rgb;
-    let deviations = rt_luminance(abs(difference)) / (RT_EDGE_DEVIATIONS * sqrt(own.a + abs(other.a)) + 1e-30);
-    let weight = select(0, exp(-min(deviations * deviations, 64)) / 9, exists && other.a >= 0);
+    let deviations = rt_luminance(abs(difference)) / (RT_EDGE_DEVIATIONS * sqrt(own.a + other.a) + 1e-30);
+    let weight = select(0, exp(-min(deviations * deviations, 64)) / 9, exists && other.a > 0);
     return mat2x4f(weight * vec4f(difference, weight * other.a), vec4f(weight));
 }
 
@@ -81,12 +89,11 @@ fn rt_tap(own: array<vec4f, 2>, site: RtCacheSite, offset: vec2f, image: u32) ->
     return mat4x4f(direct[0], direct[1], indirect[0], indirect[1]);
 }
 
-// One pass over the 3×3 cells that are `stride` apart in one of the images. A negative variance
-// marks a cell with no samples.
+// One pass over the 3×3 cells that are `stride` apart in one of the images.
 fn rt_filter_cell(slot: u32, stride: f32, image: u32) -> array<vec4f, 2> {
     let own = rt_cache_state.filtered[image * RT_CACHE_SLOTS + slot];
     let point = rt_cache_point(slot);
-    if point.kind != RT_FINE_CELL || own[0].a < 0 {
+    if point.kind != RT_FINE_CELL || own[0].a == 0 {
         return own;
     }
     let site = rt_cache_site(point.position, point.normal, point.level, RT_FINE_CELL, point.facing);
@@ -103,24 +110,28 @@ fn rt_filter_cell(slot: u32, stride: f32, image: u32) -> array<vec4f, 2> {
 
 @compute @workgroup_size(RT_CACHE_GROUP)
 fn rt_filter_near(@builtin(global_invocation_id) id: vec3u) {
-    if atomicLoad(&rt_cache.keys[id.x]) != 0 {
-        rt_cache_state.filtered[RT_CACHE_SLOTS + id.x] = rt_filter_cell(id.x, 1, 0);
+    let slot = rt_live_slot(id.x);
+    if slot != RT_NO_SLOT {
+        rt_cache_state.filtered[RT_CACHE_SLOTS + slot] = rt_filter_cell(slot, 1, 0);
     }
 }
 
 @compute @workgroup_size(RT_CACHE_GROUP)
 fn rt_filter_far(@builtin(global_invocation_id) id: vec3u) {
-    if atomicLoad(&rt_cache.keys[id.x]) != 0 {
-        rt_cache_state.filtered[id.x] = rt_filter_cell(id.x, 2, 1);
+    let slot = rt_live_slot(id.x);
+    if slot != RT_NO_SLOT {
+        rt_cache_state.filtered[slot] = rt_filter_cell(slot, 2, 1);
     }
 }
 
 @compute @workgroup_size(RT_CACHE_GROUP)
 fn rt_publish_cells(@builtin(global_invocation_id) id: vec3u) {
-    let key = atomicLoad(&rt_cache.keys[id.x]);
-    if key != 0 && rt_cache_state.filtered[id.x][0].a >= 0 {
-        let filtered = rt_filter_cell(id.x, 3, 0);
-        rt_cache.values[id.x] = vec2u(key, rt_pack_radiance(max(filtered[RT_DIRECT].rgb + filtered[RT_INDIRECT].rgb, vec3f())));
+    let slot = rt_live_slot(id.x);
+    rt_cache_state.live_slots[id.x] = 0;
+    if slot != RT_NO_SLOT && rt_cache_state.filtered[slot][0].a > 0 {
+        let filtered = rt_filter_cell(slot, 3, 0);
+        let radiance = max(filtered[RT_DIRECT].rgb + filtered[RT_INDIRECT].rgb, vec3f());
+        rt_cache.values[slot] = vec2u(atomicLoad(&rt_cache.keys[slot]), rt_pack_radiance(radiance));
     }
     if id.x == 0 {
         rt_end_update();
@@ -134,5 +145,6 @@ fn rt_end_update() {
     rt_cache.viewer = rt_viewer.xyz;
     atomicStore(&rt_cache_state.weight, 0u);
     atomicStore(&rt_cache_state.rays, 0u);
+    atomicStore(&rt_cache_state.live_cells, 0u);
     rt_cache_state.updates++;
 }

@@ -4,6 +4,7 @@
 #import lighting/cache
 #import lighting/cache_state
 #import lighting/change
+#import lighting/group_sums
 #import random
 
 // Updates, for a fine cell and a coarse one. A longer history is hardly less noisy. Coarse cells
@@ -21,25 +22,20 @@ const RT_UNSEEN_UPDATES = 4u;
 const RT_NEW_CLAIM = 8.0;
 const RT_YOUNG_RAYS = 8.0;
 
-// Each workgroup adds to the cache's sums once.
-var<workgroup> rt_group_sums: array<atomic<u32>, 3>;
-var<workgroup> rt_group_first_ray: u32;
+// Where a workgroup's part of a list begins.
+var<workgroup> rt_group_start: u32;
 
-fn rt_clear_group_sums(index: u32) {
-    if index < 3 {
-        atomicStore(&rt_group_sums[index], 0u);
-    }
-    workgroupBarrier();
-}
-
-fn rt_age_cell(slot: u32) {
+// Returns whether it lives on.
+fn rt_age_cell(slot: u32) -> bool {
     let cell = &rt_cache_state.cells[slot];
     cell.lifetime = max(max(cell.lifetime, 1) - 1, atomicExchange(&rt_cache.requests[slot], 0u) >> 16);
     if cell.lifetime == 0 {
         atomicStore(&rt_cache.keys[slot], 0u);
         rt_cache.values[slot] = vec2u();
         *cell = RtCellState();
-        return;
+        rt_cache_state.filtered[slot] = array<vec4f, 2>();
+        rt_cache_state.filtered[RT_CACHE_SLOTS + slot] = array<vec4f, 2>();
+        return false;
     }
     let point = rt_cache_point(slot);
     let is_coarse = u32(point.kind != RT_FINE_CELL);
@@ -55,33 +51,41 @@ fn rt_age_cell(slot: u32) {
         atomicAdd(&rt_group_sums[1], 1u);
         atomicAdd(&rt_group_sums[2], value >> 24);
     }
+    return true;
 }
 
 @compute @workgroup_size(RT_CACHE_GROUP)
 fn rt_age_cells(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) index: u32) {
     rt_clear_group_sums(index);
-    if atomicLoad(&rt_cache.keys[id.x]) != 0 {
-        rt_age_cell(id.x);
+    let is_live = atomicLoad(&rt_cache.keys[id.x]) != 0 && rt_age_cell(id.x);
+    var rank = 0u;
+    if is_live {
+        rank = atomicAdd(&rt_group_sums[3], 1u);
     }
     workgroupBarrier();
     if index == 0 {
         atomicAdd(&rt_cache_state.weight, atomicLoad(&rt_group_sums[0]));
         atomicAdd(&rt_cache_state.lit_cells, atomicLoad(&rt_group_sums[1]));
         atomicAdd(&rt_cache_state.exponents, atomicLoad(&rt_group_sums[2]));
+        rt_group_start = atomicAdd(&rt_cache_state.live_cells, atomicLoad(&rt_group_sums[3]));
+    }
+    rank += workgroupUniformLoad(&rt_group_start);
+    if is_live {
+        rt_cache_state.live_slots[rank] = ~id.x;
     }
 }
 
 @compute @workgroup_size(RT_CACHE_GROUP)
 fn rt_allot_rays(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) index: u32) {
-    let slot = id.x;
-    let cell = &rt_cache_state.cells[slot];
-    if slot < RT_CACHE_REGIONS {
-        rt_clear_region(slot);
+    let slot = rt_live_slot(id.x);
+    let cell = &rt_cache_state.cells[slot % RT_CACHE_SLOTS];
+    if id.x < RT_CACHE_REGIONS {
+        rt_clear_region(id.x);
     }
     rt_clear_group_sums(index);
     var wanted = 0u;
     var first = 0u;
-    let is_live = atomicLoad(&rt_cache.keys[slot]) != 0;
+    let is_live = slot != RT_NO_SLOT;
     if is_live {
         // A little short of the budget, so that rounding at random seldom passes it.
         let budget = 0.99 * f32(RT_CACHE_RAYS);
@@ -90,10 +94,10 @@ fn rt_allot_rays(@builtin(global_invocation_id) id: vec3u, @builtin(local_invoca
         first = atomicAdd(&rt_group_sums[0], wanted);
     }
     workgroupBarrier();
-    if index == 0 {
-        rt_group_first_ray = atomicAdd(&rt_cache_state.rays, atomicLoad(&rt_group_sums[0]));
+    if index == 0 && is_live {
+        rt_group_start = atomicAdd(&rt_cache_state.rays, atomicLoad(&rt_group_sums[0]));
     }
-    first = min(first + workgroupUniformLoad(&rt_group_first_ray), RT_CACHE_RAYS);
+    first = min(first + workgroupUniformLoad(&rt_group_start), RT_CACHE_RAYS);
     let count = min(wanted, RT_CACHE_RAYS - first);
     if is_live {
         cell.rays = (first << 8) | count;

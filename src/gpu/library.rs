@@ -20,6 +20,7 @@ pub(crate) const FILES: &[(&str, &str)] = files![
     "lighting/direct",
     "lighting/emitters",
     "lighting/fine_cells",
+    "lighting/group_sums",
     "lighting/lobe",
     "lighting/no_cell_rays",
     "lighting/query",

@@ -24,7 +24,7 @@ pub(crate) const GROUP: u32 = 256;
 /// The sizes of `RtCache` and `RtCacheState` in WGSL.
 pub(crate) const CELL_BYTES: u64 = 16 + 32 * SLOTS as u64;
 pub(crate) const STATE_BYTES: u64 =
-    32 + 128 * SLOTS as u64 + 36 * RAYS as u64 + 12 * REGIONS as u64;
+    32 + 132 * SLOTS as u64 + 36 * RAYS as u64 + 12 * REGIONS as u64;
 
 /// Adds the constants that the cache's shaders, and the tables' header, need.
 pub(crate) fn link(linker: Linker) -> Linker {

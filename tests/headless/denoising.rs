@@ -6,14 +6,14 @@ fn ceiling(color: Vec3, rig: &mut Rig) -> Result<ObjectId> {
     rig.add(&roof(2.0), glowing(color), Mat4::from_scale(vec3(900.0, 1.0, 900.0)))
 }
 
-fn glossy_floor(rig: &Rig, side: u32, roughness: f32) -> Canvas {
+pub fn glossy_floor(rig: &Rig, side: u32, roughness: f32) -> Canvas {
     let mut canvas = Canvas::new(&rig.gpu, Format::new([side; 2]));
     canvas.draw(Lens::overhead(), &[Surface::floor(roughness)]);
     canvas
 }
 
 /// The mean length of the history, in frames.
-fn history(rig: &mut Rig, inputs: &ViewInputs) -> Result<f32> {
+pub fn history(rig: &mut Rig, inputs: &ViewInputs) -> Result<f32> {
     rig.view.settings.debug = DebugView::History;
     Ok(32.0 * mean(&rig.render(inputs)?).y)
 }
@@ -140,7 +140,7 @@ fn history_survives_a_moved_origin_and_a_new_exposure_but_not_a_cut() -> Result<
         rig.scene.set_origin([1e6, 0.0, 0.0])?;
         rig.add(&roof(1.0), glowing(Vec3::ONE), Mat4::from_scale(vec3(0.5, 1.0, 0.5)))?;
         let mut canvas = glossy_floor(&rig, 48, 0.25);
-        let before = (0..40).try_fold(Image::default(), |_, _| rig.render(&canvas.inputs()))?;
+        let before = rig.render_frames(&canvas.inputs(), 40)?;
         let length = history(&mut rig, &canvas.inputs())?;
         assert!(length > 10.0, "{length}");
 

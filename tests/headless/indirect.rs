@@ -35,10 +35,6 @@ fn floor_view(gpu: &Gpu, roughness: f32, side: u32) -> Canvas {
     canvas
 }
 
-fn after(rig: &mut Rig, inputs: &ViewInputs, frames: u32) -> Result<Image> {
-    (0..frames).try_fold(Image::default(), |_, _| rig.render(inputs))
-}
-
 fn diffuse(rig: &Rig) -> Result<Vec3> {
     Ok(mean(&rig.gpu.read_radiance(rig.view.diffuse().unwrap())?) / PI)
 }
@@ -118,7 +114,7 @@ fn white_things_under_a_white_sky_stay_white() -> Result<()> {
             )?;
         }
         let canvas = floor_view(&rig.gpu, 0.0, 32);
-        after(&mut rig, &canvas.inputs(), 24)?
+        rig.render_frames(&canvas.inputs(), 24)?
             .pixels()
             .for_each(|pixel| assert_near(rgb(pixel), Vec3::ONE, 0.03));
         Ok(())
@@ -136,7 +132,7 @@ fn every_bounce_is_counted_and_follows_the_lights_doors_and_origin() -> Result<(
         rig.view.settings.diffuse = true;
         let canvas = floor_view(&rig.gpu, 0.0, 16);
         let right = 1.0 / vec3(0.8, 0.5, 0.3);
-        assert_near(mean(&after(&mut rig, &canvas.inputs(), 32)?) / right, Vec3::ONE, 0.05);
+        assert_near(mean(&rig.render_frames(&canvas.inputs(), 32)?) / right, Vec3::ONE, 0.05);
         assert_near(diffuse(&rig)? / right, Vec3::ONE, 0.05);
 
         let origin = DVec3::new(1000.3, -7.1, 50.7);
@@ -148,12 +144,12 @@ fn every_bounce_is_counted_and_follows_the_lights_doors_and_origin() -> Result<(
             assert_near(mean(&rig.render(&moved)?) / right, Vec3::ONE, 0.05);
         }
         rig.scene.replace_material(material, wall(0.1))?;
-        assert_near(mean(&after(&mut rig, &moved, 48)?) / right, Vec3::splat(0.1), 0.01);
+        assert_near(mean(&rig.render_frames(&moved, 48)?) / right, Vec3::splat(0.1), 0.01);
         // With only the ceiling left, nothing lights that.
         let ceiling = Mat4::from_translation(-origin.as_vec3()) * walls()[2];
         rig.scene.remove(room)?;
         rig.scene.add_object(DrawObject::new(cube, material, ceiling))?;
-        assert_near(mean(&after(&mut rig, &moved, 16)?), Vec3::splat(0.1), 0.005);
+        assert_near(mean(&rig.render_frames(&moved, 16)?), Vec3::splat(0.1), 0.005);
         Ok(())
     })
 }
@@ -182,7 +178,7 @@ fn a_small_emitter_keeps_its_energy_at_any_exposure() -> Result<()> {
         for pre_exposure in [1e-2, 1.0, 1e3] {
             rig.view = View::default();
             let inputs = ViewInputs { pre_exposure, f0: F0::Constant([1.0; 3]), ..canvas.inputs() };
-            after(&mut rig, &inputs, 32)?;
+            rig.render_frames(&inputs, 32)?;
             let mut image = rig.composite(&inputs)?;
             image.iter_mut().for_each(|value| *value /= pre_exposure);
             let (energy, error) = (mean(&image).x / mean(&truth).x, difference(&truth, &image));
@@ -206,7 +202,7 @@ fn a_sun_in_the_sky_keeps_its_energy_at_every_roughness() -> Result<()> {
             let canvas = floor_view(&rig.gpu, roughness, 32);
             let inputs =
                 ViewInputs { pre_exposure: 1e-3, f0: F0::Constant([1.0; 3]), ..canvas.inputs() };
-            after(&mut rig, &inputs, 16)?;
+            rig.render_frames(&inputs, 16)?;
             let found = mean(&rig.composite(&inputs)?).x / ggx(to_sun, roughness);
             assert!((found - 1.0).abs() < 0.1, "{texel:?}, {roughness}: {found}");
             assert_near(diffuse(&rig)? * PI / to_sun.y, Vec3::ONE, 0.05);
@@ -224,7 +220,7 @@ fn a_very_bright_sun_lights_a_hit_with_or_without_tracing() -> Result<()> {
                 rig = rig.restart(Default::default())?;
                 rig.add(&roof(1.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
                 let to_sun = set_sun(&mut rig.scene, texel, 300.0)?;
-                let found = mean(&after(&mut rig, &canvas.inputs(), 16)?);
+                let found = mean(&rig.render_frames(&canvas.inputs(), 16)?);
                 assert_near(found * PI / 300.0 / -to_sun.y, Vec3::ONE, 0.1);
             }
             Ok(())

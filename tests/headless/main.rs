@@ -27,4 +27,6 @@ mod reference;
 mod shading;
 mod skinning;
 mod sources;
+mod steadiness;
 mod streaming;
+mod surfaces;

@@ -21,14 +21,15 @@ pub fn view(rig: &Rig, scene: &str, flags: &str) -> Result<Image> {
     Ok(image::open(output)?.into_rgba32f())
 }
 
+fn check_on(rig: &Rig, scene: &str, truth: &Image, flags: &str, limit: f32) -> Result<()> {
+    let error = difference(truth, &view(rig, scene, &format!("--environment none {flags}"))?);
+    println!("{scene} {flags}: {error:.4}");
+    assert!(error <= limit, "{error} is above {limit}");
+    Ok(())
+}
+
 fn check(scene: &str, truth: &str, flags: &str, limit: f32) -> Result<()> {
-    each_tracer(|rig| {
-        let error =
-            difference(&read(truth)?, &view(&rig, scene, &format!("--environment none {flags}"))?);
-        println!("{scene} {flags}: {error:.4}");
-        assert!(error <= limit, "{error} is above {limit}");
-        Ok(())
-    })
+    each_tracer(|rig| check_on(&rig, scene, &read(truth)?, flags, limit))
 }
 
 macro_rules! sharp {
@@ -57,19 +58,39 @@ fn rough_converges() -> Result<()> {
     check("rough", "rough", "--quality reference --frames 1024 --indirect sky", 0.045)
 }
 
-#[test]
-fn rough_is_denoised() -> Result<()> {
-    check("rough", "rough", "--quality high --frames 1", 0.20)?;
-    check("rough", "rough", "--quality high --frames 32", 0.048)?;
-    check("rough", "rough", "--frames 32", 0.08)
+macro_rules! denoised {
+    ($($name:ident: $scene:literal, $flags:literal, $limit:literal;)+) => {$(
+        #[test]
+        fn $name() -> Result<()> {
+            ["", "seed_5/", "seed_6/"].into_iter().try_for_each(|folder| {
+                let truth = read(&format!("{folder}rough"))?;
+                on_best(|rig| check_on(&rig, &format!("{folder}{}", $scene), &truth, $flags, $limit))
+            })
+        }
+    )+};
+}
+
+denoised! {
+    rough_at_once: "rough", "--frames 1", 0.14;
+    rough_at_rest: "rough", "--frames 32", 0.04;
+    rough_with_jitter: "rough", "--frames 128 --jitter", 0.045;
+    rough_under_a_moving_camera: "rough_pan", "--frames 32", 0.055;
+    rough_with_moving_emitters: "rough_moving", "--frames 32", 0.065;
+    rough_at_high_quality: "rough", "--frames 32 --quality high", 0.025;
 }
 
 #[test]
-fn rough_under_a_moving_camera() -> Result<()> {
-    check("rough_pan", "rough", "--quality high --frames 32", 0.08)
-}
-
-#[test]
-fn rough_with_moving_emitters() -> Result<()> {
-    check("rough_moving", "rough", "--quality high --frames 32", 0.12)
+fn taa_smooths_edges_and_keeps_the_picture() -> Result<()> {
+    on_best(|rig| {
+        let render = |flags| view(&rig, "mirror", &format!("--environment none --frames 32 {flags}"));
+        let (plain, smooth) = (render("")?, render("--taa on")?);
+        let jags = |image: &Image| {
+            let steps = image.pixels().zip(image.pixels().skip(1));
+            steps.map(|(left, right)| rgb(left).distance_squared(rgb(right))).sum::<f32>()
+        };
+        assert!(jags(&smooth) < 0.8 * jags(&plain), "{} against {}", jags(&smooth), jags(&plain));
+        assert_near(mean(&smooth) / mean(&plain), Vec3::ONE, 0.05);
+        assert!(difference(&plain, &smooth) < 0.15, "{}", difference(&plain, &smooth));
+        Ok(())
+    })
 }

@@ -77,7 +77,7 @@ impl Surface {
 
 pub struct Canvas {
     gpu: Gpu,
-    format: Format,
+    pub format: Format,
     pipeline: wgpu::RenderPipeline,
     pub depth: TextureView,
     pub normal_roughness: TextureView,

@@ -201,6 +201,11 @@ impl Rig {
         self.gpu.read_radiance(self.view.output().context("there is no output")?)
     }
 
+    /// The last of several frames.
+    pub fn render_frames(&mut self, inputs: &ViewInputs, frames: u32) -> Result<Image> {
+        (0..frames).try_fold(Image::default(), |_, _| self.render(inputs))
+    }
+
     /// What the composite adds to black for the view as it was last rendered.
     pub fn composite(&self, inputs: &ViewInputs) -> Result<Image> {
         let (size, format) = (inputs.depth.texture().size(), wgpu::TextureFormat::Rgba16Float);
@@ -218,9 +223,9 @@ impl Rig {
 
     /// The mean of many unfiltered frames, in a view of its own.
     pub fn truth(&mut self, inputs: &ViewInputs, frames: u32) -> Result<Image> {
-        let settings = Settings { quality: Quality::Reference, ..self.view.settings };
+        let settings = Settings { quality: Quality::Reference, raw: false, ..self.view.settings };
         let view = std::mem::replace(&mut self.view, View::new(settings));
-        let image = (0..frames).try_fold(Image::default(), |_, _| self.render(inputs));
+        let image = self.render_frames(inputs, frames);
         self.view = view;
         image
     }
