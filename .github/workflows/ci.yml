@@ -11,9 +11,10 @@ permissions:
 jobs:
   lavapipe:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+      - run: rustup update stable
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
@@ -24,6 +25,7 @@ jobs:
       WGPU_BACKEND: dx12
     steps:
       - uses: actions/checkout@v4
+      - run: rustup update stable
       # The version that wgpu tests with. New ones have broken it before.
       - name: Put a WARP with ray queries beside the tests
         run: |
