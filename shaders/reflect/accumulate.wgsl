@@ -29,10 +29,12 @@ const RT_HIT_DISTANCE_DECAY = 0.8;
 // The clamp is widened by this share of the remembered deviation, and this share of the mean.
 const RT_REMEMBERED_SLACK = 0.6;
 const RT_MEAN_SLACK = 0.01;
-// A history that the clamp changed by a share `e` is cut to at most 1 / (this × `e`) frames.
+// Wear is a Kalman filter's process noise: `w` on every frame leaves a history of 1 / √`w` frames.
+// It comes from the share that the clamp changed, the change of the region, and the squared error
+// of the reprojection in pixels.
 const RT_CLAMP_PENALTY = 4.0;
-// The same for a change of its region.
 const RT_CHANGE_PENALTY = 2.0;
+const RT_SLIP_PENALTY = 1.5;
 // The change of a region at which the remembered deviation is forgotten.
 const RT_FORGETFUL_CHANGE = 0.1;
 // Pixels. A mirror's picture of a glossy surface is blurred at most this much for one ray, as
@@ -92,15 +94,12 @@ fn rt_noisy_pixel(pixel: vec2i, guide: RtGuide, own: RtSample) -> RtNoisyPixel {
     return noisy;
 }
 
-// The length in pixels of the finest detail that the reflection can have along its lobe.
-fn rt_detail_length(noisy: RtNoisyPixel, hit_distance: f32) -> f32 {
-    let roughness = noisy.centre.guide.roughness;
-    return select(rt_lobe_pixels(roughness) * hit_distance, noisy.own.footprint, rt_is_mirror(roughness));
-}
-
 fn rt_needed_blur(noisy: RtNoisyPixel, hit_distance: f32, rays: f32) -> f32 {
-    let width = rt_blur_width(rt_detail_length(noisy, hit_distance), noisy.shape, rays);
-    return select(width, min(width, RT_MIRROR_BLUR * pow(rays, -1.0 / 3)), rt_is_mirror(noisy.centre.guide.roughness));
+    let roughness = noisy.centre.guide.roughness;
+    if rt_is_mirror(roughness) {
+        return min(rt_blur_width(noisy.own.footprint, noisy.shape, rays), RT_MIRROR_BLUR * pow(rays, -1.0 / 3));
+    }
+    return rt_blur_width(rt_lobe_pixels(roughness) * hit_distance, noisy.shape, rays);
 }
 
 fn rt_blend_with_history(pixel: vec2i, noisy: RtNoisyPixel, moments: RtMoments) {
@@ -121,27 +120,20 @@ fn rt_blend_with_history(pixel: vec2i, noisy: RtNoisyPixel, moments: RtMoments) 
     }
 
     let remembered = RT_DEVIATION_DECAY * history.state.deviation * saturate(1 - regional_change / RT_FORGETFUL_CHANGE);
-    let slack = SL * deviation + RT_REMEMBERED_SLACK * remembered + RT_MEAN_SLACK * mean;
+    let slack = deviation + RT_REMEMBERED_SLACK * remembered + RT_MEAN_SLACK * mean;
     let clamped = clamp(history.radiance, mean - slack, mean + slack);
     let change = distance(clamped, history.radiance) / (length(clamped) + length(history.radiance) + 1e-9);
-    // An error that adds up to the size of the detail in n frames leaves a history of about n.
-    let detail = max(rt_detail_length(noisy, hint.hit_distance) * vec2f(1, noisy.shape.aspect), vec2f(MIN_DETAIL));
-    let slip = found.error * mat2x2f(noisy.shape.along, vec2f(-noisy.shape.along.y, noisy.shape.along.x)) / detail;
-    let wear = RT_CLAMP_PENALTY * change + RT_CHANGE_PENALTY * regional_change + SLIP * dot(slip, slip);
+    let wear = RT_CLAMP_PENALTY * change + RT_CHANGE_PENALTY * regional_change + RT_SLIP_PENALTY * dot(found.error, found.error);
     let kept = min(history.state.rays, rt_view.history_frames * rate);
     let rays = kept / (1 + wear * kept / rate) + noisy.fresh.rays;
     let radiance = mix(clamped, noisy.fresh.radiance, noisy.fresh.rays / max(rays, 1e-30));
 
     let hit_distance = mix(hint.hit_distance, history.state.hit_distance, RT_HIT_DISTANCE_DECAY * history.validity);
     let saw_motion = any(hint.motion != vec2f());
-    let state = RtHistoryState(rays, select(max(rt_max3(deviation), remembered), MOVDEV * rt_max3(deviation), saw_motion), hit_distance);
+    let state = RtHistoryState(rays, select(max(rt_max3(deviation), remembered), 0, saw_motion), hit_distance);
     textureStore(rt_accumulated_out, pixel, vec4f(rt_round_to_half(radiance), rt_needed_blur(noisy, hit_distance, max(rays, rate))));
     textureStore(rt_state_out, pixel, vec4u(rt_pack_history_state(state)));
 }
-const SL = 1.0;
-const SLIP = 1.0;
-const MOVDEV = 0.0;
-const MIN_DETAIL = 1.0;
 
 @compute @workgroup_size(RT_TILE, RT_TILE)
 fn rt_accumulate(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_id) local: vec3u, @builtin(local_invocation_index) index: u32) {

@@ -1,4 +1,7 @@
 // One direction of the bilateral blur. The result is never fed back, so it shrinks as history grows.
+//
+// It fits a parabola to the taps, as a mean would flatten peaks and shift slopes at a surface's edge
+// (Cleveland, "Robust Locally Weighted Regression and Smoothing Scatterplots", 1979).
 
 #import reflect/guide
 #import reflect/lobe
@@ -12,6 +15,10 @@ const RT_TAP_SPAN = 2.2;
 const RT_TAP_CUTOFF = 2.4;
 // A tap spreads at most this many times its own blur width, so that contacts stay sharp.
 const RT_MAX_BLEED = 2.0;
+// The regularisation of the slope and the curvature, for taps that lie to one side.
+const RT_RIDGE = vec2f(0.1, 0.05);
+// A parabola undershoots beside a bright thing. It is held above this share of the taps' mean.
+const RT_MIN_FIT = 0.5;
 
 // `rt_unblurred` gives a pixel's radiance, and the width that it may be blurred by.
 fn rt_blur(pixel: vec2i, guide: RtGuide, is_across: bool) -> vec3f {
@@ -45,11 +52,9 @@ fn rt_blur(pixel: vec2i, guide: RtGuide, is_across: bool) -> vec3f {
             moments += powers;
         }
     }
-    let ridge = total * vec2f(R1, R2);
+    // The first row of the inverse of the normal equations, up to a factor.
+    let ridge = total * RT_RIDGE;
     let row = cross(moments.xyz + vec3f(0, ridge.x, 0), moments.yzw + vec3f(0, 0, ridge.y));
     let fit = sums * row / dot(row, vec3f(total, moments.xy));
-    return max(fit, FLOOR * sums[0] / total);
+    return max(fit, RT_MIN_FIT * sums[0] / total);
 }
-const R1 = 0.1;
-const R2 = 0.1;
-const FLOOR = 0.5;

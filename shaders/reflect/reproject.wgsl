@@ -17,15 +17,13 @@
 const RT_FULL_TAP_WEIGHT = 0.25;
 // With less than this share of valid taps, the pixel is disoccluded.
 const RT_MIN_VALIDITY = 0.05;
-// The factor by which the cubic filter may pass the range of its four nearest taps. More rings.
-const RT_MAX_OVERSHOOT = 1.0;
 // A motion vector that is closer than this to the camera's own is rounding: in pixels, and as a share.
 const RT_MOTION_ROUNDING = vec2f(0.1, 0.01);
 // Pixel widths. A change of depth in this range is a move; below it is rounding, above it another surface.
 const RT_DEPTH_MOVE = vec2f(0.25, 8);
 // The least share of a reflection's parallax, and of its own motion, by which reprojection misses.
 const RT_PARALLAX_ERROR = 0.05;
-const RT_MOTION_ERROR = 0.2;
+const RT_MOTION_ERROR = 0.08;
 
 struct RtHistory {
     radiance: vec3f,
@@ -109,7 +107,8 @@ fn rt_history_at(at: vec2f, surface: RtCentre) -> RtHistory {
     history.radiance /= total;
     let all_taps_are_valid = total > 0.999;
     if all_taps_are_valid {
-        history.radiance = clamp(rt_cubic_history(at), low / RT_MAX_OVERSHOOT, high * RT_MAX_OVERSHOOT);
+        // Its overshoot would build up into outlines.
+        history.radiance = clamp(rt_cubic_history(at), low, high);
     }
     history.radiance *= rt_view.exposure_change;
     history.state.deviation *= rt_view.exposure_change / total;

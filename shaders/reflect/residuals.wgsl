@@ -14,6 +14,8 @@ const RT_RESIDUAL_SCALE = 1024.0;
 const RT_MAX_RESIDUAL = 64.0;
 // A sum counts only as far as it passes this many standard errors.
 const RT_RESIDUAL_DEVIATIONS = 2.5;
+// Rays may all miss a rare bright thing, so each counts as varying by this share of the remembered deviation.
+const RT_LEAST_DEVIATION = 0.5;
 
 var<workgroup> rt_tile_residuals: array<atomic<i32>, 3>;
 
@@ -34,13 +36,12 @@ fn rt_clear_residuals(index: u32) {
 fn rt_add_residual(ray: f32, history: f32, deviation: f32) {
     let scale = 1 / (history + deviation + 1e-30);
     let residual = min((ray - history) * scale, RT_MAX_RESIDUAL);
-    let expected = RES_EXP * deviation * scale;
+    let expected = RT_LEAST_DEVIATION * deviation * scale;
     let terms = vec3f(residual, max(residual * residual, expected * expected), history * scale + max(residual, 0));
     for (var term = 0; term < 3; term++) {
         atomicAdd(&rt_tile_residuals[term], i32(round(terms[term] * RT_RESIDUAL_SCALE)));
     }
 }
-const RES_EXP = 0.5;
 
 // The whole workgroup must call it.
 fn rt_store_residuals(tile: vec2i, index: u32) {
