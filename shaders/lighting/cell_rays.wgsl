@@ -1,4 +1,4 @@
-// Traces the cache's rays. Each ends in a coarse cell, so every update adds a bounce.
+// The cache's own rays. Each ends in a coarse cell, so every update adds a bounce.
 
 #import generated/cache
 #import lighting/cache
@@ -17,10 +17,11 @@ const RT_COARSENING = 4.0;
 // Radians. It picks coarse levels of textures, which are all that diffuse light needs.
 const RT_BOUNCE_SPREAD = 0.2;
 
-fn rt_trace_cell_ray(index: u32) {
-    if index >= min(atomicLoad(&rt_cache_state.rays), RT_CACHE_RAYS) {
-        return;
-    }
+fn rt_cell_path_count() -> u32 {
+    return min(atomicLoad(&rt_cache_state.rays), RT_CACHE_RAYS);
+}
+
+fn rt_cell_path(index: u32) -> RtPathStart {
     let slot = rt_cache_state.ray_slots[index];
     let cell = &rt_cache_state.cells[slot];
     let point = rt_cache_point(slot);
@@ -30,14 +31,18 @@ fn rt_trace_cell_ray(index: u32) {
 
     let origin = point.position + point.normal * (RT_CELL_BIAS * size * select(1 / RT_COARSENING, 1, is_fine));
     let direction = rt_sample_diffuse(point.normal, rt_r2(number, atomicLoad(&rt_cache.keys[slot])));
-    var options: RtPathOptions;
-    options.lobe = RtLobe(origin, point.normal, point.normal, RT_DIFFUSE);
-    options.bounces = 1;
-    options.roughness_cutoff = RT_HOST_ROUGHNESS_CUTOFF;
-    options.seed = index * 0x9e3779b1u + rt_cache_state.updates * 0x85ebca6bu;
+    var start: RtPathStart;
+    start.ray = RtRay(origin, 0, direction, 1e30, 0, RT_BOUNCE_SPREAD);
+    start.lobe = RtLobe(origin, point.normal, point.normal, RT_DIFFUSE);
+    start.bounces = 1;
+    start.roughness_cutoff = RT_HOST_ROUGHNESS_CUTOFF;
+    start.seed = index * 0x9e3779b1u + rt_cache_state.updates * 0x85ebca6bu;
     let own_radiance = rt_unpack_radiance(rt_cache.values[slot].y);
-    options.query = RtCacheQuery(size * select(1, RT_COARSENING, is_fine), 0, 1, cell.lifetime, own_radiance);
-    let path = rt_trace_path(RtRay(origin, 0, direction, 1e30, 0, RT_BOUNCE_SPREAD), options);
+    start.query = RtCacheQuery(size * select(1, RT_COARSENING, is_fine), 0, 1, cell.lifetime, own_radiance);
+    return start;
+}
+
+fn rt_store_cell_path(index: u32, path: RtPath) {
     // Squares of these must stay finite.
     rt_cache_state.results[index] = array(rt_sane(vec4f(path.direct.radiance, 0), 1e18), rt_sane(vec4f(path.radiance, 0), 1e18));
 }

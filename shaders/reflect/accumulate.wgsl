@@ -123,7 +123,7 @@ fn rt_blend_with_history(pixel: vec2i, noisy: RtNoisyPixel, moments: RtMoments) 
     let slack = deviation + RT_REMEMBERED_SLACK * remembered + RT_MEAN_SLACK * mean;
     let clamped = clamp(history.radiance, mean - slack, mean + slack);
     let change = distance(clamped, history.radiance) / (length(clamped) + length(history.radiance) + 1e-9);
-    let wear = RT_CLAMP_PENALTY * change + RT_CHANGE_PENALTY * regional_change + RT_SLIP_PENALTY * dot(found.error, found.error);
+    let wear = RT_CLAMP_PENALTY * change + RT_CHANGE_PENALTY * regional_change + RT_SLIP_PENALTY * found.error * found.error;
     let kept = min(history.state.rays, rt_view.history_frames * rate);
     let rays = kept / (1 + wear * kept / rate) + noisy.fresh.rays;
     let radiance = mix(clamped, noisy.fresh.radiance, noisy.fresh.rays / max(rays, 1e-30));

@@ -17,7 +17,8 @@ const RT_TAP_CUTOFF = 2.4;
 const RT_MAX_BLEED = 2.0;
 // The regularisation of the slope and the curvature, for taps that lie to one side.
 const RT_RIDGE = vec2f(0.1, 0.05);
-// A parabola undershoots beside a bright thing. It is held above this share of the taps' mean.
+// A parabola undershoots beside a bright thing. It is held above the darkest tap, and above this share
+// of the taps' mean.
 const RT_MIN_FIT = 0.5;
 
 // `rt_unblurred` gives a pixel's radiance, and the width that it may be blurred by.
@@ -38,6 +39,7 @@ fn rt_blur(pixel: vec2i, guide: RtGuide, is_across: bool) -> vec3f {
     var sums = mat3x3f(centre.rgb, vec3f(), vec3f());
     var total = 1.0;
     var moments = vec4f();
+    var darkest = centre.rgb;
     for (var tap = -taps; tap <= taps; tap++) {
         let at = pixel + vec2i(round(direction * stride * f32(tap)));
         let similarity = rt_similarity(surface, rt_guide_at(at));
@@ -50,11 +52,12 @@ fn rt_blur(pixel: vec2i, guide: RtGuide, is_across: bool) -> vec3f {
             sums += mat3x3f(weight * other.rgb, powers.x * other.rgb, powers.y * other.rgb);
             total += weight;
             moments += powers;
+            darkest = min(darkest, other.rgb);
         }
     }
     // The first row of the inverse of the normal equations, up to a factor.
     let ridge = total * RT_RIDGE;
     let row = cross(moments.xyz + vec3f(0, ridge.x, 0), moments.yzw + vec3f(0, 0, ridge.y));
     let fit = sums * row / dot(row, vec3f(total, moments.xy));
-    return max(fit, RT_MIN_FIT * sums[0] / total);
+    return max(max(fit, darkest), RT_MIN_FIT * sums[0] / total);
 }

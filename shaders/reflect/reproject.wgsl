@@ -44,7 +44,7 @@ struct RtReprojectionHint {
 struct RtReprojection {
     history: RtHistory,
     // In pixels, about how far from the right place it was read.
-    error: vec2f,
+    error: f32,
 }
 
 // Catmull-Rom in five bilinear taps. Plain bilinear would blur a little more each frame.
@@ -159,18 +159,20 @@ fn rt_reproject(pixel: vec2i, centre: RtCentre, curvature: f32, hint: RtReprojec
     // A flat one that moves along its normal moves its image twice as far.
     let mirrored = mix(2 * surface.guide.position - guide.position, guide.position, carried);
     let behind = -rt_to_eye(guide.position) * rt_eye_distance(guide.position);
-    let image_motion = hint.motion + carried * own_motion;
-    let image_was = rt_previous_pixel(vec4f(mix(mirrored, behind, hint.hit_distance), 1 - hint.hit_distance)) + image_motion;
-    let parallax = rt_previous_pixel(vec4f(behind, 0)) - still_was;
-    let blurred = (hint.depth_spread + RT_PARALLAX_ERROR * hint.hit_distance) * parallax;
-    var found = RtReprojection(RtHistory(), blurred + RT_MOTION_ERROR * faceForward(hint.motion, -hint.motion, blurred + 1e-9 * hint.motion));
+    // An orthographic view cannot project a point at infinity.
+    let depth = min(hint.hit_distance, 0.999);
+    let nearer = depth - hint.depth_spread - RT_PARALLAX_ERROR * depth;
+    let still_image_was = rt_previous_pixel(vec4f(mix(mirrored, behind, depth), 1 - depth));
+    let image_was = still_image_was + hint.motion + carried * own_motion;
+    let parallax_error = distance(still_image_was, rt_previous_pixel(vec4f(mix(mirrored, behind, nearer), 1 - nearer)));
+    var found = RtReprojection(RtHistory(), parallax_error + RT_MOTION_ERROR * length(hint.motion));
 
     // The history stays on the pixels of the screen whatever the jitter, since resampling it on every
     // frame would wear it down. At an outline, where that pixel showed another surface, it cannot.
     let places = array(image_was + rt_view.jitter_change, image_was, surface_was);
     for (var place = 0; place < 3 && found.history.validity == 0; place++) {
         found.history = rt_history_at(places[place], surface);
-        found.error = select(found.error, hint.hit_distance * (image_was - surface_was), place == 2);
+        found.error = select(found.error, depth * distance(image_was, surface_was), place == 2);
     }
     return found;
 }

@@ -143,45 +143,55 @@ fn rt_merge_samples(first: RtSample, second: RtSample) -> RtSample {
     return merged;
 }
 
-// The cache's rays go first. They are few and slow, so alone they would leave the GPU mostly idle.
-fn rt_launch(index: u32) {
-    if index < RT_CELL_RAYS {
-        rt_trace_cell_ray(index);
-    } else if index - RT_CELL_RAYS < rt_ray_count.rays {
-        rt_trace_pixel(index - RT_CELL_RAYS);
-    }
+fn rt_pixel_path(listed: u32, which: u32, reflection: RtReflectionRay) -> RtPathStart {
+    let seed = listed * 0x9e3779b1u + (2 * rt_view.frame + which) * 0x85ebca6bu;
+    let query = rt_view_query(reflection.position);
+    return RtPathStart(reflection.ray, reflection.lobe, rt_view.bounces, rt_view.roughness_cutoff, seed, rt_view.motion_frame, query, rt_is_reference);
 }
 
-fn rt_trace_pixel(index: u32) {
-    let listed = textureLoad(rt_ray_list, rt_ray_list_texel(index), 0).x;
+// The cache's rays go first. They are few and slow, so alone they would leave the GPU mostly idle.
+fn rt_launch(index: u32) {
+    let is_cell = index < RT_CELL_RAYS;
+    var listed = 0u;
+    var paths = 0u;
+    if is_cell {
+        paths = u32(index < rt_cell_path_count());
+    } else if index - RT_CELL_RAYS < rt_ray_count.rays {
+        listed = textureLoad(rt_ray_list, rt_ray_list_texel(index - RT_CELL_RAYS), 0).x;
+        paths = u32(max(rt_ray_rate(rt_ray_level(rt_guide_at(rt_unpack_pixel(listed)).roughness)), 1));
+    }
     let pixel = rt_unpack_pixel(listed);
-    let roughness = rt_guide_at(pixel).roughness;
-    let rays = u32(max(rt_ray_rate(rt_ray_level(roughness)), 1));
-
     var merged: RtSample;
-    for (var which = 0u; which < rays; which++) {
-        let start = rt_reflection_ray(pixel, which);
-        var sample: RtSample;
-        var distance = 0.0;
-        if rt_shows_hits {
-            sample = RtSample(rt_debug_hit(start.ray, rt_eye_distance(start.position)), 1, vec2f(), 0, 0, true);
+    for (var which = 0u; which < paths; which++) {
+        var reflection: RtReflectionRay;
+        var start: RtPathStart;
+        if is_cell {
+            start = rt_cell_path(index);
         } else {
-            let seed = listed * 0x9e3779b1u + (2 * rt_view.frame + which) * 0x85ebca6bu;
-            let query = rt_view_query(start.position);
-            let options = RtPathOptions(start.lobe, rt_view.bounces, rt_view.roughness_cutoff, seed, rt_view.motion_frame, query, rt_is_reference);
-            let path = rt_trace_path(start.ray, options);
-            sample = rt_make_sample(start, path);
-            distance = path.distance;
+            reflection = rt_reflection_ray(pixel, which);
+            start = rt_pixel_path(listed, which, reflection);
+        }
+        var sample: RtSample;
+        var path: RtPath;
+        if rt_shows_hits && !is_cell {
+            sample = RtSample(rt_debug_hit(start.ray, rt_eye_distance(reflection.position)), 1, vec2f(), 0, 0, true);
+        } else {
+            path = rt_trace_path(start);
+            if is_cell {
+                rt_store_cell_path(index, path);
+                return;
+            }
+            sample = rt_make_sample(reflection, path);
         }
         if rt_view.is_raw != 0 {
-            let weight = select(sample.weight / rt_lobe_albedo(start.lobe), 1, start.is_mirror || rt_shows_hits);
-            textureStore(rt_samples_out, pixel, rt_pack_raw_sample(weight * sample.radiance, distance));
+            let weight = select(sample.weight / rt_lobe_albedo(reflection.lobe), 1, reflection.is_mirror || rt_shows_hits);
+            textureStore(rt_samples_out, pixel, rt_pack_raw_sample(weight * sample.radiance, path.distance));
             return;
         }
         if which > 0 {
             sample = rt_merge_samples(merged, sample);
         }
         merged = sample;
+        textureStore(rt_samples_out, pixel, rt_pack_sample(merged, reflection.is_mirror));
     }
-    textureStore(rt_samples_out, pixel, rt_pack_sample(merged, rt_is_mirror(roughness)));
 }

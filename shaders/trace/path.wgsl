@@ -32,7 +32,8 @@ const RT_NOISELESS_ROUGHNESS = 0.01;
 // Regularization for Holistic and Robust Light Transport", 2013).
 const RT_CAUSTIC_ROUGHNESS = 0.3;
 
-struct RtPathOptions {
+struct RtPathStart {
+    ray: RtRay,
     // Where the ray starts. Its normal tells that surface's own triangles from others.
     lobe: RtLobe,
     // How many reflection rays the path may have.
@@ -90,13 +91,14 @@ fn rt_follows_metal(lobe: RtLobe, throughput: vec3f, bounce: u32) -> bool {
     return RT_TRACES_INDIRECT != 0 && bounce < bounces && dot(throughput, vec3f(1.0 / 3)) > 1 - (1 - least) / f32(bounce);
 }
 
-fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
-    rt_random_state = options.seed;
+// Drivers inline it, and take far longer over two copies than over one. So call it in one place.
+fn rt_trace_path(start: RtPathStart) -> RtPath {
+    rt_random_state = start.seed;
     rt_is_noisy = false;
-    let is_reference = RT_TRACES_INDIRECT != 0 && options.is_reference;
+    let is_reference = RT_TRACES_INDIRECT != 0 && start.is_reference;
     var path = RtPath(vec3f(), RtDirectLight(), -1, vec3f(), 0, false);
-    var ray = first;
-    var lobe = options.lobe;
+    var ray = start.ray;
+    var lobe = start.lobe;
     // A lobe's ray may point under its surface, where it counts for nothing.
     var throughput = vec3f(f32(dot(ray.direction, lobe.normal) >= 0));
     // What a sample of the lights for the newest lobe is multiplied by, until it has been taken.
@@ -134,7 +136,7 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
                 continue;
             }
             path.distance = hit.distance;
-            path.motion = rt_hit_motion(hit, options.motion_frame);
+            path.motion = rt_hit_motion(hit, start.motion_frame);
         }
         if RT_TRACES_INDIRECT != 0 && lobe.roughness < 0 && !rt_is_seen(hit) {
             throughput *= rt_transparency(surface);
@@ -155,7 +157,7 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
         if is_reference {
             rt_begin_unlit_hit();
         } else {
-            rt_begin_hit(surface, ray, hit.distance, length + hit.distance, options.query);
+            rt_begin_hit(surface, ray, hit.distance, length + hit.distance, start.query);
         }
         rt_wants_diffuse = false;
         let shaded = rt_hooked_shade(&surface, ray);
@@ -167,7 +169,7 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
         if surface.clearcoat > 0 {
             // One of the two layers can be followed, and the other reflects the ambient light.
             var other = RtLayer(rt_facing(surface.coat_normal, to_eye), surface.clearcoat_roughness, vec3f(RT_DIELECTRIC_F0), surface.clearcoat);
-            if select(bounce < options.bounces, rt_random() < 0.5, is_reference) {
+            if select(bounce < start.bounces, rt_random() < 0.5, is_reference) {
                 let base = traced;
                 traced = other;
                 other = base;
@@ -184,12 +186,12 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
         let transparency = rt_transparency(surface);
         // What the surface reflects does not pass through it as well.
         var ways = RtScattering(vec3f(), vec3f(), transparency - (transparency - (1 - surface.alpha)) * albedo);
-        let is_followed = bounce < options.bounces || rt_follows_metal(lobe, throughput * f0, bounce);
+        let is_followed = bounce < start.bounces || rt_follows_metal(lobe, throughput * f0, bounce);
         if is_reference {
             let diffuse = surface.alpha * under_coat * rt_diffuse_color(surface) * f32(rt_wants_diffuse);
             ways = rt_choose_scattering(RtScattering(surface.alpha * albedo, diffuse, ways.passing), throughput);
             ways.specular *= surface.alpha * traced.weight;
-        } else if is_followed && traced.roughness < options.roughness_cutoff && all(transparency <= vec3f()) {
+        } else if is_followed && traced.roughness < start.roughness_cutoff && all(transparency <= vec3f()) {
             ways.specular = vec3f(traced.weight);
         } else {
             path.radiance += throughput * rt_ambient_reflection(surface, traced, to_eye);
@@ -213,7 +215,7 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
             let width = ray.width + ray.spread * hit.distance;
             let curvature = surface.bulge / max(surface.triangle_area, 1e-30);
             path.footprint += alpha / max(ray.spread + curvature * width, 1e-9);
-            ray = RtRay(lobe.origin, 0, sample.direction, first.far, width, ray.spread + alpha);
+            ray = RtRay(lobe.origin, 0, sample.direction, start.ray.far, width, ray.spread + alpha);
             length += hit.distance;
             after_layer = false;
             bounce++;
@@ -231,10 +233,11 @@ fn rt_trace_path(first: RtRay, options: RtPathOptions) -> RtPath {
 // The radiance that arrives along a ray.
 fn rt_radiance(ray: RtRay) -> vec3f {
     let bits = bitcast<vec3u>(ray.origin) ^ bitcast<vec3u>(ray.direction);
-    var options: RtPathOptions;
-    options.bounces = 1;
-    options.roughness_cutoff = RT_HOST_ROUGHNESS_CUTOFF;
-    options.seed = bits.x + 31 * bits.y + 977 * bits.z;
-    options.query = rt_host_query(ray.origin);
-    return rt_trace_path(ray, options).radiance;
+    var start: RtPathStart;
+    start.ray = ray;
+    start.bounces = 1;
+    start.roughness_cutoff = RT_HOST_ROUGHNESS_CUTOFF;
+    start.seed = bits.x + 31 * bits.y + 977 * bits.z;
+    start.query = rt_host_query(ray.origin);
+    return rt_trace_path(start).radiance;
 }

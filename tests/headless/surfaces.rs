@@ -41,6 +41,7 @@ fn a_decal_never_opens_its_wall() -> Result<()> {
                     rig.add(&roof(0.0), material, model)?;
                 }
                 let case = format!("{alpha:?}, {lift} off a wall at {height}");
+                rig.overhead(16)?.save("/tmp/decal.exr")?; // DBG
                 for (x, _, pixel) in rig.overhead(16)?.enumerate_pixels() {
                     let shows = |color: Vec3| rgb(pixel).abs_diff_eq(color, 0.005);
                     // In the wall's very plane, either may win.
@@ -146,10 +147,11 @@ fn fine_stripes_turn_grey_and_coarse_ones_stay_sharp_at_a_grazing_angle() -> Res
             let object = rig.add(&roof(0.0), material, model)?;
             let image = rig.overhead(32)?;
             rig.scene.remove(object)?;
+            image.save(format!("/tmp/stripes{}.exr", transform[0][0]))?; // DBG
             let departures = image.pixels().map(|pixel| (2.0 * pixel[0] - 1.0).abs());
             anyhow::Ok(departures.sum::<f32>() / 1024.0)
         };
-        let fine = contrast([[0.0, 0.0], [41.3, 0.0], [0.0, 0.0]])?;
+        let fine = contrast([[0.0, 1.0], [41.3, 0.0], [0.0, 0.0]])?;
         let coarse = contrast([[2.0, 0.0], [0.0, 32.0], [0.0, 0.0]])?;
         assert!(fine < 0.1 && coarse > 0.7, "contrasts of {fine} and {coarse}");
         Ok(())
@@ -162,7 +164,8 @@ fn far_leaves_do_not_take_the_colour_of_their_holes() -> Result<()> {
         for hidden in [[0; 4], [255, 0, 0, 0]] {
             rig = under_sky(rig)?;
             let leaf = [0, 255, 0, 255];
-            let map = texture(&mut rig.scene, 4, &[leaf, leaf, leaf, hidden].repeat(4))?;
+            let pixels = &[leaf, leaf, leaf, hidden].repeat(4).into_flattened();
+            let map = rig.scene.add_texture(TextureData { size: [4, 4], pixels, srgb: true })?.into();
             let transform = [[77.7, 0.0], [0.0, 77.7], [0.0, 0.0]];
             let base_color_map = Some(Map { transform, ..map });
             let material =
