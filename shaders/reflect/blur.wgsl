@@ -13,10 +13,10 @@ const RT_TAPS_A_SIDE = 5.0;
 // Deviations that the taps are spread over, and out to which a last one is still taken.
 const RT_TAP_SPAN = 2.2;
 const RT_TAP_CUTOFF = 2.4;
-// A tap spreads at most this many times its own blur width, so that contacts stay sharp.
-const RT_MAX_BLEED = 2.0;
 // The regularisation of the slope and the curvature, for taps that lie to one side.
 const RT_RIDGE = vec2f(0.1, 0.05);
+// More of it, in squared pixels, for blurs so narrow that a parabola would follow their few taps.
+const RT_NARROW_RIDGE = 0.5;
 // A parabola undershoots beside a bright thing. It is held above the darkest tap, and above this share
 // of the taps' mean.
 const RT_MIN_FIT = 0.5;
@@ -46,7 +46,8 @@ fn rt_blur(pixel: vec2i, guide: RtGuide, is_across: bool) -> vec3f {
         if similarity > 0 && tap != 0 {
             let other = rt_unblurred(at);
             let x = stride * f32(tap) / width;
-            let offset = x * max(1, width / (RT_MAX_BLEED * other.a * scale + 1e-3));
+            // A tap spreads no farther than its own blur, so that contacts stay sharp.
+            let offset = x * max(1, width / (other.a * scale + 1e-3));
             let weight = similarity * exp(-0.5 * offset * offset);
             let powers = weight * vec4f(x, x * x, x * x * x, x * x * x * x);
             sums += mat3x3f(weight * other.rgb, powers.x * other.rgb, powers.y * other.rgb);
@@ -56,7 +57,7 @@ fn rt_blur(pixel: vec2i, guide: RtGuide, is_across: bool) -> vec3f {
         }
     }
     // The first row of the inverse of the normal equations, up to a factor.
-    let ridge = total * RT_RIDGE;
+    let ridge = total * (RT_RIDGE + RT_NARROW_RIDGE / (width * width));
     let row = cross(moments.xyz + vec3f(0, ridge.x, 0), moments.yzw + vec3f(0, 0, ridge.y));
     let fit = sums * row / dot(row, vec3f(total, moments.xy));
     return max(max(fit, darkest), RT_MIN_FIT * sums[0] / total);

@@ -12,6 +12,9 @@ enable wgpu_binding_array;
 @group(RT_GROUP) @binding(11) var rt_texture_count: texture_2d<u32>;
 @group(RT_GROUP) @binding(12) var rt_textures: binding_array<texture_2d<f32>>;
 
+// Along the longer axis of a ray's footprint.
+const RT_MAX_TAPS = 8.0;
+
 fn rt_wrap(at: f32, mode: u32, margin: f32) -> f32 {
     switch mode {
         case RT_CLAMP: { return clamp(at, margin, 1 - margin); }
@@ -30,14 +33,24 @@ fn rt_sample_map(index: u32, material: u32, which: u32, uvs: vec4f, footprints: 
     let second = (map.flags & RT_SECOND_UV) != 0;
     var uv = map.linear * select(uvs.xy, uvs.zw, second) + map.offset;
     let size = vec2f(textureDimensions(rt_textures[index]));
-    let major = map.linear * select(footprints[1].xy, footprints[1].zw, second);
-    let minor = map.linear * select(footprints[0].xy, footprints[0].zw, second);
-    let texels = max(max(length(major * size), length(minor * size)), 1);
-    if (map.flags & RT_NEAREST) != 0 && texels <= 1 {
+    let axes = map.linear * mat2x2f(select(footprints[0].xy, footprints[0].zw, second), select(footprints[1].xy, footprints[1].zw, second));
+    let lengths = vec2f(length(axes[0] * size), length(axes[1] * size));
+    let longest = max(lengths.x, lengths.y);
+    if (map.flags & RT_NEAREST) != 0 && longest <= 1 {
         uv = (floor(uv * size) + 0.5) / size;
     }
+    // Some drivers take an anisotropic sampler's direction from the neighbouring threads, so the
+    // taps are placed here.
+    let texels = max(min(lengths.x, lengths.y), max(longest / RT_MAX_TAPS, 1));
+    let taps = clamp(ceil(longest / texels - 0.01), 1, RT_MAX_TAPS);
+    let step = select(axes[0], axes[1], lengths.y > lengths.x) * saturate(1 - texels / max(longest, 1)) / max(taps - 1, 1);
     let level = min(log2(texels), f32(textureNumLevels(rt_textures[index]) - 1));
     let margin = min(0.5 * exp2(ceil(level)) / size, vec2f(0.5));
-    uv = vec2f(rt_wrap(uv.x, map.wrap & 0xffff, margin.x), rt_wrap(uv.y, map.wrap >> 16, margin.y));
-    return textureSampleGrad(rt_textures[index], rt_sampler, uv, major, minor);
+    var sum = vec4f();
+    for (var tap = 0u; tap < u32(taps); tap++) {
+        let at = uv + (f32(tap) - (taps - 1) / 2) * step;
+        let wrapped = vec2f(rt_wrap(at.x, map.wrap & 0xffff, margin.x), rt_wrap(at.y, map.wrap >> 16, margin.y));
+        sum += textureSampleLevel(rt_textures[index], rt_sampler, wrapped, level);
+    }
+    return sum / taps;
 }

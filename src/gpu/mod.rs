@@ -121,7 +121,6 @@ impl Gpu {
         &self,
         label: &str,
         address_mode: wgpu::AddressMode,
-        anisotropy_clamp: u16,
     ) -> wgpu::Sampler {
         self.device.create_sampler(&wgpu::SamplerDescriptor {
             label: Some(label),
@@ -130,7 +129,6 @@ impl Gpu {
             mag_filter: wgpu::FilterMode::Linear,
             min_filter: wgpu::FilterMode::Linear,
             mipmap_filter: wgpu::MipmapFilterMode::Linear,
-            anisotropy_clamp,
             ..Default::default()
         })
     }

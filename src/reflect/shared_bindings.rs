@@ -50,7 +50,7 @@ impl SharedBindings {
         };
         Self {
             hook_layout: hook_layout.cloned(),
-            sampler: gpu.linear_sampler("rt view", wgpu::AddressMode::ClampToEdge, 1),
+            sampler: gpu.linear_sampler("rt view", wgpu::AddressMode::ClampToEdge),
             stubs: [1, 4].map(stub),
         }
     }

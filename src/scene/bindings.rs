@@ -86,7 +86,7 @@ impl Bindings {
         Self {
             gpu: gpu.clone(),
             layout: Layout::new(gpu, "rt scene", stages(settings.tracer), &slots),
-            sampler: gpu.linear_sampler("rt scene", wgpu::AddressMode::Repeat, 8),
+            sampler: gpu.linear_sampler("rt scene", wgpu::AddressMode::Repeat),
             array_length,
             resources: None,
             textures: None,

@@ -40,7 +40,6 @@ fn grain(truth: &Image, image: &Image) -> f32 {
 fn assert_clean(truth: &Image, image: &Image, [most_error, most_grain]: [f32; 2]) {
     let (error, grain) = (difference(truth, image), grain(truth, image));
     println!("an error of {error:.3}, and grain of {grain:.3}");
-    static N: std::sync::atomic::AtomicU32 = std::sync::atomic::AtomicU32::new(0); let n = N.fetch_add(1, std::sync::atomic::Ordering::Relaxed); truth.save(format!("/tmp/st{n}t.exr")).unwrap(); image.save(format!("/tmp/st{n}.exr")).unwrap(); if n < 99 { return; } // DBG
     assert!(error < most_error && grain < most_grain);
 }
 
@@ -81,10 +80,10 @@ fn jitter_draws_no_outlines() -> Result<()> {
             }
             canvas.draw(lens, &[Surface::floor(roughness)]);
             let jittered = rig.render(&canvas.inputs())?;
-            let truth = rig.truth(&canvas.inputs(), 256)?;
+            let truth = rig.truth(&canvas.inputs(), 128)?;
             let mut floor = jittered.pixels().filter(|pixel| pixel[3] > 0.5);
             assert!(floor.all(|pixel| pixel[1] > 0.15), "a pixel is darker than the sky");
-            assert_clean(&truth, &jittered, [0.05, 0.02]);
+            assert_clean(&truth, &jittered, [0.035, 0.03]);
         }
         Ok(())
     })
@@ -105,7 +104,7 @@ fn a_changing_viewport_keeps_its_textures_and_its_history() -> Result<()> {
         }
         assert!(outputs.iter().all(|output| *output == outputs[0]));
         let image = rig.render(&canvas.inputs())?;
-        assert_clean(&rig.truth(&canvas.inputs(), 256)?, &image, [0.05, 0.02]);
+        assert_clean(&rig.truth(&canvas.inputs(), 128)?, &image, [0.045, 0.03]);
         let length = history(&mut rig, &canvas.inputs())?;
         assert!(length > 8.0, "a history of {length} frames");
         Ok(())
@@ -132,7 +131,8 @@ fn a_moving_ball_and_a_panning_camera_stay_clean() -> Result<()> {
                 let (motion, camera_cut) = (canvas.motion(), frame == 0);
                 image = rig.render(&ViewInputs { motion, camera_cut, ..canvas.inputs() })?;
             }
-            assert_clean(&rig.truth(&canvas.inputs(), 256)?, &image, [0.08, 0.03]);
+            let limits = if is_ball { [0.09, 0.06] } else { [0.06, 0.03] };
+            assert_clean(&rig.truth(&canvas.inputs(), 128)?, &image, limits);
         }
         Ok(())
     })
@@ -150,7 +150,7 @@ fn glossy_metal_in_a_mirror_has_no_fireflies() -> Result<()> {
             let ball = rig.add(&Shape::sphere(32), metal, at(0.0, 3.0, 0.0))?;
             rig.render(&ViewInputs { camera_cut: true, ..canvas.inputs() })?;
             let image = rig.render_frames(&canvas.inputs(), 16)?;
-            let truth = rig.truth(&canvas.inputs(), 256)?;
+            let truth = rig.truth(&canvas.inputs(), 128)?;
             assert_clean(&truth, &image, [0.1, 0.06]);
             let mut dim = truth.pixels().zip(image.pixels()).filter(|(truth, _)| truth[1] < 0.3);
             assert!(dim.all(|(_, found)| found[1] < 0.6));

@@ -41,7 +41,6 @@ fn a_decal_never_opens_its_wall() -> Result<()> {
                     rig.add(&roof(0.0), material, model)?;
                 }
                 let case = format!("{alpha:?}, {lift} off a wall at {height}");
-                rig.overhead(16)?.save("/tmp/decal.exr")?; // DBG
                 for (x, _, pixel) in rig.overhead(16)?.enumerate_pixels() {
                     let shows = |color: Vec3| rgb(pixel).abs_diff_eq(color, 0.005);
                     // In the wall's very plane, either may win.
@@ -147,11 +146,10 @@ fn fine_stripes_turn_grey_and_coarse_ones_stay_sharp_at_a_grazing_angle() -> Res
             let object = rig.add(&roof(0.0), material, model)?;
             let image = rig.overhead(32)?;
             rig.scene.remove(object)?;
-            image.save(format!("/tmp/stripes{}.exr", transform[0][0]))?; // DBG
             let departures = image.pixels().map(|pixel| (2.0 * pixel[0] - 1.0).abs());
             anyhow::Ok(departures.sum::<f32>() / 1024.0)
         };
-        let fine = contrast([[0.0, 1.0], [41.3, 0.0], [0.0, 0.0]])?;
+        let fine = contrast([[0.0, 0.0], [41.3, 0.0], [0.0, 0.0]])?;
         let coarse = contrast([[2.0, 0.0], [0.0, 32.0], [0.0, 0.0]])?;
         assert!(fine < 0.1 && coarse > 0.7, "contrasts of {fine} and {coarse}");
         Ok(())
