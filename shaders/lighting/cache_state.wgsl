@@ -17,7 +17,7 @@ struct RtCellState {
     estimates: array<RtEstimate, 2>,
     // How many rays they are worth.
     samples: f32,
-    // The luminance that one of those found, drawn with the weights that the means give them.
+    // The summed channels that one of those found, drawn with the weights that the means give them.
     old_sample: f32,
     // Updates left to live.
     lifetime: u32,

@@ -32,7 +32,8 @@ fn rt_accumulate_cell(slot: u32) {
     let count = cell.rays & 255;
     if count > 0 {
         let found = rt_cache_state.results[first];
-        let sample = rt_luminance(found[RT_DIRECT].rgb + found[RT_INDIRECT].rgb);
+        // Luminance would hide a change of the blue light.
+        let sample = dot(found[RT_DIRECT].rgb + found[RT_INDIRECT].rgb, vec3f(1));
         if cell.samples > 0 {
             rt_report_samples(rt_cache_point(slot), cell.old_sample, sample);
         }

@@ -117,11 +117,7 @@ impl Gpu {
         texture.create_view(&Default::default())
     }
 
-    pub fn linear_sampler(
-        &self,
-        label: &str,
-        address_mode: wgpu::AddressMode,
-    ) -> wgpu::Sampler {
+    pub fn linear_sampler(&self, label: &str, address_mode: wgpu::AddressMode) -> wgpu::Sampler {
         self.device.create_sampler(&wgpu::SamplerDescriptor {
             label: Some(label),
             address_mode_u: address_mode,

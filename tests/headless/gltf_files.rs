@@ -226,3 +226,44 @@ fn a_bad_file_gets_a_message_that_names_the_cause() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn a_clear_coat_is_read_and_traced() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let [file, output] = ["paint.gltf", "paint.exr"].map(|name| folder.path().join(name));
+    on_best(|rig| {
+        for strength in [1.0, 0.5, 0.0] {
+            // The camera looks up at black paint, with a glowing floor behind it.
+            let Gltf { mut json, bytes } = Gltf::new();
+            let black = json!({ "baseColorFactor": [0, 0, 0, 1], "metallicFactor": 0 });
+            let extensions = json!({
+                "KHR_materials_specular": { "specularFactor": 0 },
+                "KHR_materials_clearcoat": { "clearcoatFactor": strength },
+            });
+            json["materials"] = json!([
+                { "pbrMetallicRoughness": black, "extensions": extensions },
+                { "pbrMetallicRoughness": black, "emissiveFactor": [1, 0, 0], "doubleSided": true },
+            ]);
+            json["meshes"] = json!([0, 1].map(|material| json!({
+                "primitives": [{ "attributes": { "POSITION": 0 }, "mode": 6, "material": material }]
+            })));
+            json["cameras"] =
+                json!([{ "type": "perspective", "perspective": { "yfov": 0.2, "znear": 0.1 } }]);
+            let half = std::f32::consts::FRAC_1_SQRT_2;
+            json["nodes"] = json!([
+                { "mesh": 0 },
+                { "mesh": 1, "translation": [0, -2, 0] },
+                { "camera": 0, "translation": [0, 1, 0], "rotation": [half, 0, 0, half] },
+            ]);
+            json["scenes"][0]["nodes"] = json!([0, 1, 2]);
+            std::fs::write(&file, Gltf { json, bytes }.text(None))?;
+            let flags =
+                "--headless --size 8x8 --frames 1 --environment none --indirect sky --output";
+            let words = ["gltf_viewer"].into_iter().chain(file.to_str()).chain(flags.split(' '));
+            Arguments::try_parse_from(words.chain(output.to_str()))?.run(&rig.gpu)?;
+            let color = mean(&image::open(&output)?.into_rgba32f());
+            assert_near(color, Vec3::X * 0.04 * strength, 0.002);
+        }
+        Ok(())
+    })
+}

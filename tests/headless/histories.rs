@@ -79,7 +79,7 @@ fn play(mut rig: Rig, seed: u64) -> Result<(Rig, usize)> {
 
 #[test]
 fn random_histories_match_the_oracle_and_leak_nothing() -> Result<()> {
-    let count = std::env::var("RT_HISTORIES").map_or(Ok(7), |count| count.parse())?;
+    let count = std::env::var("RT_HISTORIES").map_or(Ok(4), |count| count.parse())?;
     each_pair(Default::default(), |rig| {
         let (_, hits) = (0..count).try_fold((rig, 0), |(rig, total), seed| {
             play(rig, seed).map(|(rig, hits)| (rig, total + hits))

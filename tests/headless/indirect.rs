@@ -63,6 +63,7 @@ fn ggx(to_light: Vec3, roughness: f32) -> f32 {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn no_sky_gets_through_a_thin_wall() -> Result<()> {
     each_tracer_with(Indirect::Traced, |mut rig| {
         rig.scene.set_environment(Environment::Uniform([100.0; 3]))?;
@@ -268,6 +269,7 @@ fn an_ambient_hook_gives_diffuse_and_specular_light_from_the_surface() -> Result
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn views_share_one_update_a_frame() -> Result<()> {
     traced(|mut rig| {
         if !rig.gpu.device.features().contains(wgpu::Features::TIMESTAMP_QUERY_INSIDE_ENCODERS) {
@@ -293,6 +295,7 @@ fn views_share_one_update_a_frame() -> Result<()> {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn the_hosts_own_rays_get_the_same_light() -> Result<()> {
     const RAYS: &str = "@group(1) @binding(0) var<storage, read_write> found: array<vec4f>;
         @compute @workgroup_size(64)

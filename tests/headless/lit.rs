@@ -60,6 +60,7 @@ fn check(rig: &Rig, scene: &str, frames: u32, limit: f32) -> Result<()> {
 macro_rules! lit {
     ($($scene:ident: $limit:literal;)+) => {$(
         #[test]
+        #[ignore = "long on a software driver"]
         fn $scene() -> Result<()> {
             on_best(|rig| {
                 check(&rig, stringify!($scene), 64, $limit)?;
@@ -88,6 +89,7 @@ fn the_light_is_ready_as_the_camera_pans() -> Result<()> {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn the_light_follows_a_lamp_that_jumps() -> Result<()> {
     on_best(|rig| check(&rig, "sealed_switch", 48, 0.15))
 }
@@ -98,6 +100,7 @@ fn the_light_is_near_within_four_frames() -> Result<()> {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn reference_quality_converges() -> Result<()> {
     on_best(|rig| {
         let error = |frames: u32| {

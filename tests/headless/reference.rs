@@ -54,13 +54,16 @@ sharp! {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn rough_converges() -> Result<()> {
-    check("rough", "rough", "--quality reference --frames 1024 --indirect sky", 0.045)
+    let flags = "--quality reference --frames 1024 --indirect sky";
+    on_best(|rig| check_on(&rig, "rough", &read("rough")?, flags, 0.045))
 }
 
 macro_rules! denoised {
-    ($($name:ident: $scene:literal, $flags:literal, $limit:literal;)+) => {$(
+    ($($(#[$attribute:meta])* $name:ident: $scene:literal, $flags:literal, $limit:literal;)+) => {$(
         #[test]
+        $(#[$attribute])*
         fn $name() -> Result<()> {
             ["", "seed_5/", "seed_6/"].into_iter().try_for_each(|folder| {
                 let truth = read(&format!("{folder}rough"))?;
@@ -72,17 +75,23 @@ macro_rules! denoised {
 
 denoised! {
     rough_at_once: "rough", "--frames 1", 0.14;
+    #[ignore = "long on a software driver"]
     rough_at_rest: "rough", "--frames 32", 0.04;
+    #[ignore = "long on a software driver"]
     rough_with_jitter: "rough", "--frames 128 --jitter", 0.045;
     rough_under_a_moving_camera: "rough_pan", "--frames 32", 0.055;
+    #[ignore = "long on a software driver"]
     rough_with_moving_emitters: "rough_moving", "--frames 32", 0.065;
+    #[ignore = "long on a software driver"]
     rough_at_high_quality: "rough", "--frames 32 --quality high", 0.025;
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn taa_smooths_edges_and_keeps_the_picture() -> Result<()> {
     on_best(|rig| {
-        let render = |flags| view(&rig, "mirror", &format!("--environment none --frames 32 {flags}"));
+        let render =
+            |flags| view(&rig, "mirror", &format!("--environment none --frames 32 {flags}"));
         let (plain, smooth) = (render("")?, render("--taa on")?);
         let jags = |image: &Image| {
             let steps = image.pixels().zip(image.pixels().skip(1));

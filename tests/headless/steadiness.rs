@@ -53,7 +53,8 @@ fn a_reflection_goes_out_with_its_light() -> Result<()> {
                 let model = place(vec3(post as f32, 1.5, -2.0), vec3(0.2, 1.5, 0.01));
                 rig.add(&Shape::cube(), matte(Vec3::splat(0.8)), model)?;
             }
-            let bulb = Light::Point { position: [0.0, 2.0, 1.0], intensity: [30.0; 3], range: 50.0 };
+            let bulb =
+                Light::Point { position: [0.0, 2.0, 1.0], intensity: [30.0; 3], range: 50.0 };
             let bulb = rig.scene.add_light(bulb)?;
             canvas.draw(towards_window(0.0), &[Surface::floor(roughness)]);
             let lit = mean(&rig.render_frames(&canvas.inputs(), 32)?).y;

@@ -151,7 +151,8 @@ fn fine_stripes_turn_grey_and_coarse_ones_stay_sharp_at_a_grazing_angle() -> Res
         };
         let fine = contrast([[0.0, 0.0], [41.3, 0.0], [0.0, 0.0]])?;
         let coarse = contrast([[2.0, 0.0], [0.0, 32.0], [0.0, 0.0]])?;
-        assert!(fine < 0.1 && coarse > 0.7, "contrasts of {fine} and {coarse}");
+        // A pixel spans 1.2 periods of the fine ones, so its exact mean is up to 0.16 from grey.
+        assert!(fine < 0.16 && coarse > 0.7, "contrasts of {fine} and {coarse}");
         Ok(())
     })
 }
@@ -163,7 +164,8 @@ fn far_leaves_do_not_take_the_colour_of_their_holes() -> Result<()> {
             rig = under_sky(rig)?;
             let leaf = [0, 255, 0, 255];
             let pixels = &[leaf, leaf, leaf, hidden].repeat(4).into_flattened();
-            let map = rig.scene.add_texture(TextureData { size: [4, 4], pixels, srgb: true })?.into();
+            let map =
+                rig.scene.add_texture(TextureData { size: [4, 4], pixels, srgb: true })?.into();
             let transform = [[77.7, 0.0], [0.0, 77.7], [0.0, 0.0]];
             let base_color_map = Some(Map { transform, ..map });
             let material =
