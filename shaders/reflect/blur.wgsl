@@ -3,6 +3,7 @@
 // It fits a parabola to the taps, as a mean would flatten peaks and shift slopes at a surface's edge
 // (Cleveland, "Robust Locally Weighted Regression and Smoothing Scatterplots", 1979).
 
+#import random
 #import reflect/guide
 #import reflect/lobe
 
@@ -32,7 +33,10 @@ fn rt_blur(pixel: vec2i, guide: RtGuide, is_across: bool) -> vec3f {
     let width = min(centre.a * scale, RT_MAX_BLUR);
     let direction = select(shape.along, vec2f(-shape.along.y, shape.along.x), is_across);
     // At least a whole pixel on the longer axis, so that none is taken twice.
-    let stride = max(RT_TAP_SPAN * width / RT_TAPS_A_SIDE, 1 / max(abs(direction.x), abs(direction.y)));
+    let least_stride = 1 / max(abs(direction.x), abs(direction.y));
+    let stride = max(RT_TAP_SPAN * width / RT_TAPS_A_SIDE, least_stride);
+    // Sparse taps would copy a bright spot into stripes. The second direction averages their dither out.
+    let dither = select((rt_lattice(pixel, 0).x - 0.5) * (stride - least_stride), 0, is_across);
     let taps = i32(min(round(RT_TAP_CUTOFF * width / stride), RT_TAPS_A_SIDE));
     let surface = rt_centre(guide, 0);
 
@@ -41,11 +45,12 @@ fn rt_blur(pixel: vec2i, guide: RtGuide, is_across: bool) -> vec3f {
     var moments = vec4f();
     var darkest = centre.rgb;
     for (var tap = -taps; tap <= taps; tap++) {
-        let at = pixel + vec2i(round(direction * stride * f32(tap)));
+        let pixels = stride * f32(tap) + dither;
+        let at = pixel + vec2i(round(direction * pixels));
         let similarity = rt_similarity(surface, rt_guide_at(at));
         if similarity > 0 && tap != 0 {
             let other = rt_unblurred(at);
-            let x = stride * f32(tap) / width;
+            let x = pixels / width;
             // A tap spreads no farther than its own blur, so that contacts stay sharp.
             let offset = x * max(1, width / (other.a * scale + 1e-3));
             let weight = similarity * exp(-0.5 * offset * offset);
