@@ -17,8 +17,8 @@ const RT_CURVATURE_TOLERANCE = 6.0;
 const RT_NORMAL_TOLERANCE = 2e-5;
 // The difference in roughness at which lobes no longer match: a share of it, and a constant.
 const RT_ROUGHNESS_TOLERANCE = vec2f(0.2, 0.02);
-// The least width of a lobe as a share of its length, so that grazing filters stay two-dimensional.
-const RT_MIN_LOBE_ASPECT = 0.1;
+// The least width of a lobe as a share of its length, so that noise at grazing angles leaves no streaks.
+const RT_MIN_LOBE_ASPECT = 0.4;
 // The blur of a single ray, as a share of the lobe's footprint.
 const RT_BLUR_SCALE = 1.3;
 

@@ -17,7 +17,7 @@ const RT_SKY_HINT_WEIGHT = 0.02;
 // The weight of a wide tail on the kernel, which fills a pixel that has neither a ray nor a history.
 const RT_KERNEL_TAIL = 1e-3;
 // Reconstruction blur stays in the history, so it is only this share of what the history needs.
-const RT_KERNEL_SCALE = 0.3;
+const RT_KERNEL_SCALE = 0.36;
 // The most that it can be, as a share of the spacing of the rays.
 const RT_MAX_KERNEL_WIDTH = 0.7;
 // Pixels. Narrower kernels would underflow.

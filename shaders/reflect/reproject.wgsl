@@ -21,9 +21,11 @@ const RT_MIN_VALIDITY = 0.05;
 const RT_MOTION_ROUNDING = vec2f(0.1, 0.01);
 // Pixel widths. A change of depth in this range is a move; below it is rounding, above it another surface.
 const RT_DEPTH_MOVE = vec2f(0.25, 8);
-// The least share of a reflection's parallax, and of its own motion, by which reprojection misses.
-const RT_PARALLAX_ERROR = 0.05;
+// The least share of a reflection's distance, and of its own motion, by which the rays misjudge it.
+const RT_DISTANCE_ERROR = 0.08;
 const RT_MOTION_ERROR = 0.08;
+// The share of the spread of its depths that adds to the first.
+const RT_SPREAD_ERROR = 0.5;
 
 struct RtHistory {
     radiance: vec3f,
@@ -161,7 +163,7 @@ fn rt_reproject(pixel: vec2i, centre: RtCentre, curvature: f32, hint: RtReprojec
     let behind = -rt_to_eye(guide.position) * rt_eye_distance(guide.position);
     // An orthographic view cannot project a point at infinity.
     let depth = min(hint.hit_distance, 0.999);
-    let nearer = depth - hint.depth_spread - RT_PARALLAX_ERROR * depth;
+    let nearer = depth - RT_SPREAD_ERROR * hint.depth_spread - RT_DISTANCE_ERROR * depth * (1 - depth);
     let still_image_was = rt_previous_pixel(vec4f(mix(mirrored, behind, depth), 1 - depth));
     let image_was = still_image_was + hint.motion + carried * own_motion;
     let parallax_error = distance(still_image_was, rt_previous_pixel(vec4f(mix(mirrored, behind, nearer), 1 - nearer)));
