@@ -24,7 +24,7 @@ const RT_DEPTH_MOVE = vec2f(0.25, 8);
 // The least share of a reflection's distance, and of its own motion, by which the rays misjudge it.
 const RT_DISTANCE_ERROR = 0.08;
 const RT_MOTION_ERROR = 0.08;
-// The share of the spread of its depths that adds to the first.
+// Where the rays hit at several distances, this share of their deviation is an error of distance too.
 const RT_SPREAD_ERROR = 0.5;
 
 struct RtHistory {
@@ -125,6 +125,11 @@ fn rt_previous_pixel(point: vec4f) -> vec2f {
     return select(vec2f(-1e6), projected.xy / projected.w, projected.w > 0);
 }
 
+// The same for an image that lies from `surface` (0) to infinitely far along `behind` (1).
+fn rt_previous_image(surface: vec3f, behind: vec3f, hit_distance: f32) -> vec2f {
+    return rt_previous_pixel(vec4f(mix(surface, behind, hit_distance), 1 - hit_distance));
+}
+
 // How far the host's motion vector departs from that of a surface which stands still. The vector
 // may or may not count the jitter.
 fn rt_own_motion(pixel: vec2i, still_was: vec2f) -> vec2f {
@@ -162,11 +167,11 @@ fn rt_reproject(pixel: vec2i, centre: RtCentre, curvature: f32, hint: RtReprojec
     let mirrored = mix(2 * surface.guide.position - guide.position, guide.position, carried);
     let behind = -rt_to_eye(guide.position) * rt_eye_distance(guide.position);
     // An orthographic view cannot project a point at infinity.
-    let depth = min(hint.hit_distance, 0.999);
-    let nearer = depth - RT_SPREAD_ERROR * hint.depth_spread - RT_DISTANCE_ERROR * depth * (1 - depth);
-    let still_image_was = rt_previous_pixel(vec4f(mix(mirrored, behind, depth), 1 - depth));
+    let hit_distance = min(hint.hit_distance, 0.999);
+    let nearer = hit_distance - RT_SPREAD_ERROR * hint.depth_spread - RT_DISTANCE_ERROR * hit_distance * (1 - hit_distance);
+    let still_image_was = rt_previous_image(mirrored, behind, hit_distance);
     let image_was = still_image_was + hint.motion + carried * own_motion;
-    let parallax_error = distance(still_image_was, rt_previous_pixel(vec4f(mix(mirrored, behind, nearer), 1 - nearer)));
+    let parallax_error = distance(still_image_was, rt_previous_image(mirrored, behind, nearer));
     var found = RtReprojection(RtHistory(), parallax_error + RT_MOTION_ERROR * length(hint.motion));
 
     // The history stays on the pixels of the screen whatever the jitter, since resampling it on every
@@ -174,7 +179,7 @@ fn rt_reproject(pixel: vec2i, centre: RtCentre, curvature: f32, hint: RtReprojec
     let places = array(image_was + rt_view.jitter_change, image_was, surface_was);
     for (var place = 0; place < 3 && found.history.validity == 0; place++) {
         found.history = rt_history_at(places[place], surface);
-        found.error = select(found.error, depth * distance(image_was, surface_was), place == 2);
+        found.error = select(found.error, hit_distance * distance(image_was, surface_was), place == 2);
     }
     return found;
 }

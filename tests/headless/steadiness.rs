@@ -132,8 +132,9 @@ fn a_moving_ball_and_a_panning_camera_stay_clean() -> Result<()> {
                 let (motion, camera_cut) = (canvas.motion(), frame == 0);
                 image = rig.render(&ViewInputs { motion, camera_cut, ..canvas.inputs() })?;
             }
-            let limits = if is_ball { [0.09, 0.06] } else { [0.06, 0.04] };
-            assert_clean(&rig.truth(&canvas.inputs(), 128)?, &image, limits);
+            let limits = if is_ball { [0.09, 0.06] } else { [0.06, 0.03] };
+            // The truth's own noise counts as grain.
+            assert_clean(&rig.truth(&canvas.inputs(), 256)?, &image, limits);
         }
         Ok(())
     })
