@@ -33,6 +33,10 @@ fn rt_has_bright_sources() -> bool {
     return false;
 }
 
+fn rt_has_bright_emitters() -> bool {
+    return false;
+}
+
 fn rt_sample_direct(lobe: RtLobe, far: f32) -> RtDirectLight {
     return RtDirectLight();
 }

@@ -103,7 +103,8 @@ fn rt_node_importance(node: RtLightNode, surface: RtSurface) -> f32 {
     return select(0, node.power * rt_range_window(dot(gap, gap), node.range) / squared, is_above);
 }
 
-fn rt_sample_local_lights(reservoir: ptr<function, RtLightSample>, surface: RtSurface, to_eye: vec3f) {
+// `width` is that of the ray. Highlights are spread over it, so that they cannot sparkle.
+fn rt_sample_local_lights(reservoir: ptr<function, RtLightSample>, surface: RtSurface, to_eye: vec3f, width: f32) {
     // Branches yet to be taken, as node and budget. They are split off only at weight 1, and the
     // larger share waits, so four places are enough.
     var waiting = vec4u(RT_LIGHT_BUDGET, 0, 0, 0);
@@ -138,7 +139,11 @@ fn rt_sample_local_lights(reservoir: ptr<function, RtLightSample>, surface: RtSu
             }
         }
         if weight > 0 {
-            rt_update_reservoir(reservoir, rt_sample_light(rt_tables.header.directional_count + node.first, surface, to_eye), weight);
+            let covering = min(sqrt(width / max(2 * distance(node.low, surface.position), 1e-20)), 1);
+            var widened = surface;
+            widened.roughness = max(surface.roughness, covering);
+            widened.clearcoat_roughness = max(surface.clearcoat_roughness, covering);
+            rt_update_reservoir(reservoir, rt_sample_light(rt_tables.header.directional_count + node.first, widened, to_eye), weight);
         }
     }
 }
@@ -160,7 +165,7 @@ fn rt_shade(surface: ptr<function, RtSurface>, ray: RtRay) -> vec3f {
         }
     }
     if rt_tables.header.local_count > 0 {
-        rt_sample_local_lights(&others, *surface, to_eye);
+        rt_sample_local_lights(&others, *surface, to_eye, ray.width + ray.spread * distance(ray.origin, surface.position));
     }
 
     // One loop, so that rays which need only one of the two trace it side by side.

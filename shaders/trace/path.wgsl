@@ -31,6 +31,8 @@ const RT_NOISELESS_ROUGHNESS = 0.01;
 // can be sampled for that surface too. It blurs caustics (Kaplanyan and Dachsbacher, "Path Space
 // Regularization for Holistic and Robust Light Transport", 2013).
 const RT_CAUSTIC_ROUGHNESS = 0.3;
+// A wide ray goes further, but not so far that a metal is no longer followed.
+const RT_MAX_COVERING_ROUGHNESS = 0.55;
 
 struct RtPathStart {
     ray: RtRay,
@@ -81,6 +83,12 @@ fn rt_sky_along(ray: RtRay, lobe: RtLobe) -> vec3f {
         weight = rt_sky_weight(lobe, ray.direction);
     }
     return weight * rt_hooked_miss(ray, roughness);
+}
+
+// The roughness that spreads a highlight over `angle` radians, for a ray of a glossy lobe. A
+// highlight that is narrower than the ray is found by chance, and sparkles.
+fn rt_covering_roughness(lobe: RtLobe, angle: f32) -> f32 {
+    return select(0, min(sqrt(angle), RT_MAX_COVERING_ROUGHNESS), lobe.roughness > RT_NOISELESS_ROUGHNESS);
 }
 
 // `lobe` is the one that the path has arrived by.
@@ -147,7 +155,10 @@ fn rt_trace_path(start: RtPathStart) -> RtPath {
         }
         // A rougher lobe reflects less, which `gain` makes up for.
         var gain = 1.0;
-        let least_roughness = select(0, min(abs(lobe.roughness), RT_CAUSTIC_ROUGHNESS), RT_TRACES_INDIRECT != 0 && !is_reference);
+        let width = ray.width + ray.spread * hit.distance;
+        let curvature = surface.bulge / max(surface.triangle_area, 1e-30);
+        let blurs_caustics = RT_TRACES_INDIRECT != 0 && !is_reference;
+        let least_roughness = select(0, max(min(abs(lobe.roughness), RT_CAUSTIC_ROUGHNESS), rt_covering_roughness(lobe, curvature * width)), blurs_caustics);
         surface.clearcoat_roughness = max(surface.clearcoat_roughness, least_roughness);
         if surface.roughness < least_roughness {
             let cosine = abs(dot(surface.normal, ray.direction));
@@ -179,6 +190,10 @@ fn rt_trace_path(start: RtPathStart) -> RtPath {
             } else {
                 path.radiance += throughput * rt_ambient_reflection(surface, other, to_eye);
             }
+        }
+        // The rare rays of a lobe are wide, and would find a lamp near a mirror as fireflies.
+        if blurs_caustics && rt_has_bright_emitters() {
+            traced.roughness = max(traced.roughness, rt_covering_roughness(lobe, ray.spread));
         }
         let normal = traced.normal;
         let f0 = traced.f0;
@@ -212,8 +227,6 @@ fn rt_trace_path(start: RtPathStart) -> RtPath {
             sample.direction = rt_above(sample.direction, surface.face_normal);
             rt_is_noisy |= traced.roughness > RT_NOISELESS_ROUGHNESS || is_reference;
             let alpha = traced.roughness * traced.roughness;
-            let width = ray.width + ray.spread * hit.distance;
-            let curvature = surface.bulge / max(surface.triangle_area, 1e-30);
             path.footprint += alpha / max(ray.spread + curvature * width, 1e-9);
             ray = RtRay(lobe.origin, 0, sample.direction, start.ray.far, width, ray.spread + alpha);
             length += hit.distance;

@@ -183,3 +183,35 @@ fn raw_radiance_is_unfiltered_and_has_the_length_of_each_ray() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn lights_in_metals_do_not_sparkle_on_a_glossy_floor() -> Result<()> {
+    on_best_with(Indirect::Traced, |mut rig| {
+        rig.scene.set_environment(Environment::Uniform([0.3; 3]))?;
+        let chrome = Material { metallic: 1.0, roughness: 0.02, ..Default::default() };
+        for x in [-1.4, -0.6] {
+            rig.add(&Shape::sphere(24), chrome, place(vec3(x, 0.8, -1.5), Vec3::splat(0.35)))?;
+        }
+        rig.add(&Shape::cube(), chrome, place(vec3(1.0, 1.2, -2.0), vec3(0.9, 1.0, 0.01)))?;
+        let lamp = place(vec3(1.0, 1.9, -1.5), Vec3::splat(0.04));
+        rig.add(&Shape::cube(), glowing(Vec3::splat(300.0)), lamp)?;
+        let sun = Light::Directional { direction: [0.3, -0.3, -1.0], irradiance: [10.0; 3] };
+        rig.scene.add_light(sun)?;
+        let mut canvas = Canvas::new(&rig.gpu, Format::new(SIZE));
+        // The first lobe is narrower than a pixel, so no filter spreads what it finds.
+        for (roughness, most) in [(0.06, 48), (0.12, 16), (0.2, 16)] {
+            canvas.draw(towards_window(0.0), &[Surface::floor(roughness)]);
+            rig.render(&ViewInputs { camera_cut: true, ..canvas.inputs() })?;
+            let mut last = rig.render_frames(&canvas.inputs(), 16)?;
+            let mut flashes = 0;
+            for _ in 0..24 {
+                let image = rig.render(&canvas.inputs())?;
+                let pairs = image.pixels().zip(last.pixels());
+                flashes += pairs.filter(|(now, before)| now[1] > 1.5 * before[1] + 0.5).count();
+                last = image;
+            }
+            assert!(flashes < most, "{flashes} flashes at roughness {roughness}");
+        }
+        Ok(())
+    })
+}
