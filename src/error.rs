@@ -83,7 +83,7 @@ pub enum Error {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Lack {
-    /// Either kind of ray tracing.
+    /// Either kind of the driver's ray tracing, which the builder that was asked for needs.
     #[error(
         "ray tracing: neither ray queries nor ray-tracing pipelines are enabled \
          (request `Requirements::features`; DX12 needs DXC, and lavapipe needs Mesa 24.1)"
@@ -95,9 +95,12 @@ pub enum Lack {
     /// Enough of the limit with this name.
     #[error("a sufficient `{0}` (request `Requirements::limits`)")]
     Limit(&'static str),
-    /// The query tracer, which the scene was told not to use.
-    #[error("the query tracer")]
+    /// A tracer that can run in the host's own shaders.
+    #[error("the query tracer or the software one")]
     QueryTracer,
+    /// A builder for the tracer that was asked for.
+    #[error("a builder for that tracer: the software ones go only with each other")]
+    MatchingBuilder,
     /// A back end that the native builder knows.
     #[error("a back end with a native builder (Vulkan or DX12)")]
     NativeBuilder,

@@ -13,6 +13,7 @@ mod viewer;
 mod ingest;
 mod measure;
 mod operations;
+mod rays;
 mod reflections;
 mod stream;
 mod upkeep;
@@ -40,6 +41,8 @@ enum Benchmark {
     Wear(upkeep::wear::Arguments),
     /// A long flight with teleports, with and without a build budget
     Stream(stream::Arguments),
+    /// Bare rays, with each tracer
+    Rays(rays::Arguments),
     /// The GPU time of each reflection pass
     Reflections(reflections::Arguments),
     /// Each way in for geometry, small and large
@@ -58,6 +61,7 @@ fn main() -> std::process::ExitCode {
             Benchmark::Upkeep(arguments) => upkeep::run(gpu, &arguments, report),
             Benchmark::Wear(arguments) => upkeep::wear::run(gpu, &arguments, report),
             Benchmark::Stream(arguments) => stream::run(gpu, &arguments, report),
+            Benchmark::Rays(arguments) => rays::run(gpu, &arguments, report),
             Benchmark::Reflections(arguments) => reflections::run(gpu, &arguments, report),
             Benchmark::Ingest => ingest::run(gpu, report),
             Benchmark::Operations => operations::run(gpu, report),

@@ -99,8 +99,8 @@ impl Rays {
         Ok(Samples::of(times.collect::<Result<Vec<_>>>()?).median())
     }
 
-    pub fn hits(&self, gpu: &Gpu, scene: &Scene) -> Result<Vec<Hit>> {
-        self.cast(gpu, scene, &RayCaster::new(scene, Cast::Closest)?, 1)?;
+    pub fn hits(&self, gpu: &Gpu, scene: &Scene, cast: Cast) -> Result<Vec<Hit>> {
+        self.cast(gpu, scene, &RayCaster::new(scene, cast)?, 1)?;
         gpu.read_buffer(&self.hits)
     }
 

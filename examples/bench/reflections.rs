@@ -11,7 +11,7 @@ use glam::{Vec3, vec3};
 use image::Rgba32FImage;
 use wgpu_rt_reflections::{
     Cast, Hooks, Indirect, Light, Material, Quality, Ray, Reflections, Roughness, Settings,
-    Timings, View, ViewInputs,
+    Timings, Tracer, View, ViewInputs,
 };
 
 use crate::{
@@ -40,14 +40,23 @@ pub struct Arguments {
     size: Option<[u32; 2]>,
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// [default: all that the adapter has]
+    #[arg(long, value_delimiter = ',')]
+    tracers: Vec<Tracer>,
     /// Only time the passes
     #[arg(long)]
     quick: bool,
 }
 
 pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> {
+    let tracers = if arguments.tracers.is_empty() { &gpu.tracers() } else { &arguments.tracers };
+    tracers.iter().try_for_each(|&tracer| run_on(gpu, tracer, arguments, report))
+}
+
+fn run_on(gpu: &Gpu, tracer: Tracer, arguments: &Arguments, report: &mut Report) -> Result<()> {
     let mut viewer = viewer::Arguments::parse_from(["viewer", "file", "--floor", "--frame-model"]);
     viewer.options.taa = Some(false);
+    viewer.options.tracer = tracer;
     viewer.options.output.size =
         arguments.size.or(Some(if gpu.is_software() { [320, 180] } else { [1920, 1080] }));
 
@@ -128,6 +137,7 @@ fn time_qualities(
         row!(
             report,
             scene = scene,
+            tracer = app.stage.scene.tracer().to_string(),
             quality = quality.to_string(),
             indirect = if app.renderer.view.settings.diffuse { "traced" } else { "sky" },
             reflective = output.pixels().filter(|pixel| pixel[3] > 0.0).count() as f64 / pixels,

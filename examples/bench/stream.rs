@@ -1,7 +1,7 @@
 //! A long flight down the valley, with teleports.
 
 use anyhow::Result;
-use wgpu_rt_reflections::{Budget, Compaction, SceneDescriptor};
+use wgpu_rt_reflections::{Budget, Compaction, SceneDescriptor, Tracer};
 
 use crate::{
     host::{app::World, demo::STEP, device::Gpu, renderer::Renderer, stage::Stage},
@@ -23,6 +23,8 @@ pub struct Arguments {
     /// A hard cap on acceleration-structure memory
     #[arg(long, value_name = "MIB")]
     memory_cap: Option<u32>,
+    #[arg(long, default_value_t)]
+    tracer: Tracer,
     /// Turn compaction off
     #[arg(long)]
     uncompacted: bool,
@@ -43,8 +45,16 @@ pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> 
 fn fly(gpu: &Gpu, arguments: &Arguments, budget: Budget, report: &mut Report) -> Result<()> {
     let memory_cap = arguments.memory_cap.map(|mebibytes| u64::from(mebibytes) << 20);
     let compaction = if arguments.uncompacted { Compaction::Never } else { Compaction::Auto };
-    let mut stage =
-        Stage::new(gpu, SceneDescriptor { budget, memory_cap, compaction, ..Default::default() })?;
+    let mut stage = Stage::new(
+        gpu,
+        SceneDescriptor {
+            tracer: arguments.tracer,
+            budget,
+            memory_cap,
+            compaction,
+            ..Default::default()
+        },
+    )?;
     let mut valley = Valley::new(&mut stage, arguments.seed)?;
     let mut renderer = arguments
         .soak

@@ -1,9 +1,9 @@
 //! Opening a device, and short ways to make things on it.
 
 use anyhow::{Context, Result, anyhow};
-use wgpu_rt_reflections::Requirements;
+use wgpu_rt_reflections::{Requirements, Tracer};
 
-const ADVICE: &str = "no adapter can trace rays; on Linux, run this through scripts/with-driver";
+const ADVICE: &str = "found no GPU with compute shaders; on Linux, install mesa-vulkan-drivers";
 
 #[derive(Clone)]
 pub struct Gpu {
@@ -18,7 +18,7 @@ impl Gpu {
         Self::on(wgpu::InstanceDescriptor::new_without_display_handle_from_env())
     }
 
-    /// Opens the best adapter that can trace rays.
+    /// Opens the best adapter.
     pub fn on(instance: wgpu::InstanceDescriptor) -> Result<Self> {
         let instance = wgpu::Instance::new(instance);
         let mut adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
@@ -40,12 +40,17 @@ impl Gpu {
         adapter: wgpu::Adapter,
         needs: Requirements,
     ) -> Result<Self> {
+        let experimental_features =
+            match needs.features.intersects(wgpu::Features::all_experimental_mask()) {
+                // SAFETY: we accept that wgpu's ray tracing is experimental.
+                true => unsafe { wgpu::ExperimentalFeatures::enabled() },
+                false => wgpu::ExperimentalFeatures::disabled(),
+            };
         let (device, queue) =
             pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
                 required_features: needs.features,
                 required_limits: needs.limits,
-                // SAFETY: we accept that wgpu's ray tracing is experimental.
-                experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
+                experimental_features,
                 ..Default::default()
             }))?;
         Ok(Self { instance, adapter, device, queue })
@@ -53,6 +58,12 @@ impl Gpu {
 
     pub fn is_software(&self) -> bool {
         self.adapter.get_info().device_type == wgpu::DeviceType::Cpu
+    }
+
+    /// Those that the device allows, with the software one last.
+    pub fn tracers(&self) -> Vec<Tracer> {
+        let is_allowed = |tracer: &Tracer| self.device.features().contains(tracer.features());
+        [Tracer::Query, Tracer::Pipeline, Tracer::Software].into_iter().filter(is_allowed).collect()
     }
 
     pub fn encoder(&self) -> wgpu::CommandEncoder {

@@ -42,10 +42,10 @@ pub struct Options {
     /// off, auto, tlas or rebuild
     #[arg(long, value_name = "MODE", default_value_t)]
     pub rt_dynamic: RtDynamicMode,
-    /// auto, query or pipeline
+    /// auto, query, pipeline or software
     #[arg(long, default_value_t)]
     pub tracer: Tracer,
-    /// auto, portable or native
+    /// auto, portable, native or software
     #[arg(long, default_value_t)]
     pub builder: Builder,
     /// A hard cap on acceleration-structure memory

@@ -11,6 +11,7 @@
 
 #import generated/cache
 #import generated/group
+#import lighting/cache_state
 #import math
 #import random
 #import scene/tables
@@ -28,6 +29,7 @@ struct RtCache {
     values: array<vec2u, RT_CACHE_SLOTS>,
     // The point of the highest request: see `rt_cache_point`.
     points: array<vec4u, RT_CACHE_SLOTS>,
+    state: RtCacheState,
 }
 
 @group(RT_GROUP) @binding(9) var<storage, read_write> rt_cache: RtCache;
@@ -168,4 +170,9 @@ fn rt_cache_point(slot: u32) -> RtCachePoint {
     let packed = rt_cache.points[slot];
     let octahedral = (vec2f(vec2u(packed.w >> 12, packed.w >> 22) & vec2u(1023)) - 511) / 511;
     return RtCachePoint(bitcast<vec3f>(packed.xyz), rt_from_octahedral(octahedral), packed.w & 63, (packed.w >> 6) & 7, (packed.w >> 9) & 7);
+}
+
+// `RT_NO_SLOT` past the end of the list. Slots are listed inverted, and each update ends by zeroing them.
+fn rt_live_slot(index: u32) -> u32 {
+    return ~rt_cache.state.live_slots[index];
 }

@@ -57,11 +57,3 @@ struct RtCacheState {
     results: array<array<vec4f, 2>, RT_CACHE_RAYS>,
     regions: array<RtRegion, RT_CACHE_REGIONS>,
 }
-
-@group(1) @binding(24) var<storage, read_write> rt_cache_state: RtCacheState;
-@group(1) @binding(25) var<uniform> rt_viewer: vec4f;
-
-// `RT_NO_SLOT` past the end of the list. Slots are listed inverted, and each update ends by zeroing them.
-fn rt_live_slot(index: u32) -> u32 {
-    return ~rt_cache_state.live_slots[index];
-}

@@ -18,12 +18,12 @@ const RT_COARSENING = 4.0;
 const RT_BOUNCE_SPREAD = 0.2;
 
 fn rt_cell_path_count() -> u32 {
-    return min(atomicLoad(&rt_cache_state.rays), RT_CACHE_RAYS);
+    return min(atomicLoad(&rt_cache.state.rays), RT_CACHE_RAYS);
 }
 
 fn rt_cell_path(index: u32) -> RtPathStart {
-    let slot = rt_cache_state.ray_slots[index];
-    let cell = &rt_cache_state.cells[slot];
+    let slot = rt_cache.state.ray_slots[index];
+    let cell = &rt_cache.state.cells[slot];
     let point = rt_cache_point(slot);
     let size = rt_cache_size(point.level);
     let is_fine = point.kind == RT_FINE_CELL;
@@ -36,7 +36,7 @@ fn rt_cell_path(index: u32) -> RtPathStart {
     start.lobe = RtLobe(origin, point.normal, point.normal, RT_DIFFUSE);
     start.bounces = 1;
     start.roughness_cutoff = RT_HOST_ROUGHNESS_CUTOFF;
-    start.seed = index * 0x9e3779b1u + rt_cache_state.updates * 0x85ebca6bu;
+    start.seed = index * 0x9e3779b1u + rt_cache.state.updates * 0x85ebca6bu;
     let own_radiance = rt_unpack_radiance(rt_cache.values[slot].y);
     start.query = RtCacheQuery(size * select(1, RT_COARSENING, is_fine), 0, 1, cell.lifetime, own_radiance);
     return start;
@@ -44,5 +44,5 @@ fn rt_cell_path(index: u32) -> RtPathStart {
 
 fn rt_store_cell_path(index: u32, path: RtPath) {
     // Squares of these must stay finite.
-    rt_cache_state.results[index] = array(rt_sane(vec4f(path.direct.radiance, 0), 1e18), rt_sane(vec4f(path.radiance, 0), 1e18));
+    rt_cache.state.results[index] = array(rt_sane(vec4f(path.direct.radiance, 0), 1e18), rt_sane(vec4f(path.radiance, 0), 1e18));
 }

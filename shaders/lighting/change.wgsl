@@ -25,7 +25,7 @@ fn rt_region(point: RtCachePoint, scale: u32) -> u32 {
 }
 
 fn rt_add_to_region(index: u32, sums: vec3u) {
-    let region = &rt_cache_state.regions[index];
+    let region = &rt_cache.state.regions[index];
     atomicAdd(&region.cells, sums.x);
     atomicAdd(&region.contrast, sums.y);
     atomicAdd(&region.squared_contrast, sums.z);
@@ -54,7 +54,7 @@ fn rt_report_group(index: u32) {
 fn rt_kept_history(point: RtCachePoint) -> f32 {
     var excess = 1.0;
     for (var scale = 0u; scale < 3; scale++) {
-        let region = &rt_cache_state.regions[rt_region(point, scale)];
+        let region = &rt_cache.state.regions[rt_region(point, scale)];
         let sum = abs(f32(bitcast<i32>(atomicLoad(&region.contrast)))) / RT_CONTRAST_SCALE;
         let squares = f32(atomicLoad(&region.squared_contrast)) / RT_CONTRAST_SCALE;
         let allowed = dot(RT_MAX_CONTRAST, vec2f(max(f32(atomicLoad(&region.cells)), 1), squares));
@@ -64,7 +64,7 @@ fn rt_kept_history(point: RtCachePoint) -> f32 {
 }
 
 fn rt_clear_region(index: u32) {
-    let region = &rt_cache_state.regions[index];
+    let region = &rt_cache.state.regions[index];
     atomicStore(&region.cells, 0u);
     atomicStore(&region.contrast, 0u);
     atomicStore(&region.squared_contrast, 0u);

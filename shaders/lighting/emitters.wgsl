@@ -4,7 +4,6 @@
 // Estevez and Kulla, "Importance Sampling of Many Lights with Adaptive Tree Splitting", 2018). The
 // triangles are read as they are traced, so they may be posed, decoded or the host's.
 
-#import chosen/textures
 #import generated/scene
 #import geometry/vertex
 #import lighting/cache
@@ -16,6 +15,7 @@
 #import scene/material
 #import scene/surface
 #import scene/tables
+#import scene/textures
 #import trace/ray
 #import trace/rays
 

@@ -11,6 +11,8 @@
 #import math
 #import random
 
+@group(1) @binding(0) var<uniform> rt_viewer: vec4f;
+
 // Neighbours that differ by this many standard errors are blended at a third of their weight.
 const RT_EDGE_DEVIATIONS = 3.0;
 // It stays above 0 through the filter.
@@ -27,27 +29,27 @@ fn rt_accumulate_cells(@builtin(global_invocation_id) id: vec3u, @builtin(local_
 }
 
 fn rt_accumulate_cell(slot: u32) {
-    var cell = rt_cache_state.cells[slot];
+    var cell = rt_cache.state.cells[slot];
     let first = cell.rays >> 8;
     let count = cell.rays & 255;
     if count > 0 {
-        let found = rt_cache_state.results[first];
+        let found = rt_cache.state.results[first];
         // Luminance would hide a change of the blue light.
         let sample = dot(found[RT_DIRECT].rgb + found[RT_INDIRECT].rgb, vec3f(1));
         if cell.samples > 0 {
             rt_report_samples(rt_cache_point(slot), cell.old_sample, sample);
         }
-        rt_random_state = slot * 0x9e3779b1u + rt_cache_state.updates * 0x85ebca6bu;
+        rt_random_state = slot * 0x9e3779b1u + rt_cache.state.updates * 0x85ebca6bu;
         cell.old_sample = select(cell.old_sample, sample, rt_random() * (cell.samples + f32(count)) <= f32(count));
     }
     for (var ray = first; ray < first + count; ray++) {
         cell.samples += 1;
-        cell.estimates[0] = rt_add_sample(cell.estimates[0], rt_cache_state.results[ray][0].rgb, cell.samples);
-        cell.estimates[1] = rt_add_sample(cell.estimates[1], rt_cache_state.results[ray][1].rgb, cell.samples);
+        cell.estimates[0] = rt_add_sample(cell.estimates[0], rt_cache.state.results[ray][0].rgb, cell.samples);
+        cell.estimates[1] = rt_add_sample(cell.estimates[1], rt_cache.state.results[ray][1].rgb, cell.samples);
     }
     cell.sequence += count;
-    rt_cache_state.cells[slot] = cell;
-    rt_cache_state.filtered[slot] = array(rt_with_variance(cell.estimates[0], cell.samples), rt_with_variance(cell.estimates[1], cell.samples));
+    rt_cache.state.cells[slot] = cell;
+    rt_cache.state.filtered[slot] = array(rt_with_variance(cell.estimates[0], cell.samples), rt_with_variance(cell.estimates[1], cell.samples));
 }
 
 // `samples` counts this one.
@@ -84,7 +86,7 @@ fn rt_exchange(own: vec4f, other: vec4f, exists: bool) -> mat2x4f {
 // The same for both estimates.
 fn rt_tap(own: array<vec4f, 2>, site: RtCacheSite, offset: vec2f, image: u32) -> mat4x4f {
     let slot = rt_neighbour(site, offset);
-    let other = rt_cache_state.filtered[image * RT_CACHE_SLOTS + slot % RT_CACHE_SLOTS];
+    let other = rt_cache.state.filtered[image * RT_CACHE_SLOTS + slot % RT_CACHE_SLOTS];
     let direct = rt_exchange(own[0], other[0], slot != RT_NO_SLOT);
     let indirect = rt_exchange(own[1], other[1], slot != RT_NO_SLOT);
     return mat4x4f(direct[0], direct[1], indirect[0], indirect[1]);
@@ -92,7 +94,7 @@ fn rt_tap(own: array<vec4f, 2>, site: RtCacheSite, offset: vec2f, image: u32) ->
 
 // One pass over the 3×3 cells that are `stride` apart in one of the images.
 fn rt_filter_cell(slot: u32, stride: f32, image: u32) -> array<vec4f, 2> {
-    let own = rt_cache_state.filtered[image * RT_CACHE_SLOTS + slot];
+    let own = rt_cache.state.filtered[image * RT_CACHE_SLOTS + slot];
     let point = rt_cache_point(slot);
     if point.kind != RT_FINE_CELL || own[0].a == 0 {
         return own;
@@ -113,7 +115,7 @@ fn rt_filter_cell(slot: u32, stride: f32, image: u32) -> array<vec4f, 2> {
 fn rt_filter_near(@builtin(global_invocation_id) id: vec3u) {
     let slot = rt_live_slot(id.x);
     if slot != RT_NO_SLOT {
-        rt_cache_state.filtered[RT_CACHE_SLOTS + slot] = rt_filter_cell(slot, 1, 0);
+        rt_cache.state.filtered[RT_CACHE_SLOTS + slot] = rt_filter_cell(slot, 1, 0);
     }
 }
 
@@ -121,15 +123,15 @@ fn rt_filter_near(@builtin(global_invocation_id) id: vec3u) {
 fn rt_filter_far(@builtin(global_invocation_id) id: vec3u) {
     let slot = rt_live_slot(id.x);
     if slot != RT_NO_SLOT {
-        rt_cache_state.filtered[slot] = rt_filter_cell(slot, 2, 1);
+        rt_cache.state.filtered[slot] = rt_filter_cell(slot, 2, 1);
     }
 }
 
 @compute @workgroup_size(RT_CACHE_GROUP)
 fn rt_publish_cells(@builtin(global_invocation_id) id: vec3u) {
     let slot = rt_live_slot(id.x);
-    rt_cache_state.live_slots[id.x] = 0;
-    if slot != RT_NO_SLOT && rt_cache_state.filtered[slot][0].a > 0 {
+    rt_cache.state.live_slots[id.x] = 0;
+    if slot != RT_NO_SLOT && rt_cache.state.filtered[slot][0].a > 0 {
         let filtered = rt_filter_cell(slot, 3, 0);
         let radiance = max(filtered[RT_DIRECT].rgb + filtered[RT_INDIRECT].rgb, vec3f());
         rt_cache.values[slot] = vec2u(atomicLoad(&rt_cache.keys[slot]), rt_pack_radiance(radiance));
@@ -140,12 +142,12 @@ fn rt_publish_cells(@builtin(global_invocation_id) id: vec3u) {
 }
 
 fn rt_end_update() {
-    let cells = f32(atomicExchange(&rt_cache_state.lit_cells, 0u));
+    let cells = f32(atomicExchange(&rt_cache.state.lit_cells, 0u));
     // A packed exponent is 128 for values from 1 to 2.
-    rt_cache.typical_luminance = exp2(f32(atomicExchange(&rt_cache_state.exponents, 0u)) / max(cells, 1) - 127.5);
+    rt_cache.typical_luminance = exp2(f32(atomicExchange(&rt_cache.state.exponents, 0u)) / max(cells, 1) - 127.5);
     rt_cache.viewer = rt_viewer.xyz;
-    atomicStore(&rt_cache_state.weight, 0u);
-    atomicStore(&rt_cache_state.rays, 0u);
-    atomicStore(&rt_cache_state.live_cells, 0u);
-    rt_cache_state.updates++;
+    atomicStore(&rt_cache.state.weight, 0u);
+    atomicStore(&rt_cache.state.rays, 0u);
+    atomicStore(&rt_cache.state.live_cells, 0u);
+    rt_cache.state.updates++;
 }

@@ -27,14 +27,14 @@ var<workgroup> rt_group_start: u32;
 
 // Returns whether it lives on.
 fn rt_age_cell(slot: u32) -> bool {
-    let cell = &rt_cache_state.cells[slot];
+    let cell = &rt_cache.state.cells[slot];
     cell.lifetime = max(max(cell.lifetime, 1) - 1, atomicExchange(&rt_cache.requests[slot], 0u) >> 16);
     if cell.lifetime == 0 {
         atomicStore(&rt_cache.keys[slot], 0u);
         rt_cache.values[slot] = vec2u();
         *cell = RtCellState();
-        rt_cache_state.filtered[slot] = array<vec4f, 2>();
-        rt_cache_state.filtered[RT_CACHE_SLOTS + slot] = array<vec4f, 2>();
+        rt_cache.state.filtered[slot] = array<vec4f, 2>();
+        rt_cache.state.filtered[RT_CACHE_SLOTS + slot] = array<vec4f, 2>();
         return false;
     }
     let point = rt_cache_point(slot);
@@ -64,21 +64,21 @@ fn rt_age_cells(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocat
     }
     workgroupBarrier();
     if index == 0 {
-        atomicAdd(&rt_cache_state.weight, atomicLoad(&rt_group_sums[0]));
-        atomicAdd(&rt_cache_state.lit_cells, atomicLoad(&rt_group_sums[1]));
-        atomicAdd(&rt_cache_state.exponents, atomicLoad(&rt_group_sums[2]));
-        rt_group_start = atomicAdd(&rt_cache_state.live_cells, atomicLoad(&rt_group_sums[3]));
+        atomicAdd(&rt_cache.state.weight, atomicLoad(&rt_group_sums[0]));
+        atomicAdd(&rt_cache.state.lit_cells, atomicLoad(&rt_group_sums[1]));
+        atomicAdd(&rt_cache.state.exponents, atomicLoad(&rt_group_sums[2]));
+        rt_group_start = atomicAdd(&rt_cache.state.live_cells, atomicLoad(&rt_group_sums[3]));
     }
     rank += workgroupUniformLoad(&rt_group_start);
     if is_live {
-        rt_cache_state.live_slots[rank] = ~id.x;
+        rt_cache.state.live_slots[rank] = ~id.x;
     }
 }
 
 @compute @workgroup_size(RT_CACHE_GROUP)
 fn rt_allot_rays(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) index: u32) {
     let slot = rt_live_slot(id.x);
-    let cell = &rt_cache_state.cells[slot % RT_CACHE_SLOTS];
+    let cell = &rt_cache.state.cells[slot % RT_CACHE_SLOTS];
     if id.x < RT_CACHE_REGIONS {
         rt_clear_region(id.x);
     }
@@ -89,13 +89,13 @@ fn rt_allot_rays(@builtin(global_invocation_id) id: vec3u, @builtin(local_invoca
     if is_live {
         // A little short of the budget, so that rounding at random seldom passes it.
         let budget = 0.99 * f32(RT_CACHE_RAYS);
-        cell.rate = min(cell.rate * budget / f32(atomicLoad(&rt_cache_state.weight)), RT_MAX_CELL_RAYS);
-        wanted = u32(cell.rate + rt_r2(rt_cache_state.updates, slot).x);
+        cell.rate = min(cell.rate * budget / f32(atomicLoad(&rt_cache.state.weight)), RT_MAX_CELL_RAYS);
+        wanted = u32(cell.rate + rt_r2(rt_cache.state.updates, slot).x);
         first = atomicAdd(&rt_group_sums[0], wanted);
     }
     workgroupBarrier();
     if index == 0 && is_live {
-        rt_group_start = atomicAdd(&rt_cache_state.rays, atomicLoad(&rt_group_sums[0]));
+        rt_group_start = atomicAdd(&rt_cache.state.rays, atomicLoad(&rt_group_sums[0]));
     }
     first = min(first + workgroupUniformLoad(&rt_group_start), RT_CACHE_RAYS);
     let count = min(wanted, RT_CACHE_RAYS - first);
@@ -103,6 +103,6 @@ fn rt_allot_rays(@builtin(global_invocation_id) id: vec3u, @builtin(local_invoca
         cell.rays = (first << 8) | count;
     }
     for (var ray = first; ray < first + count; ray++) {
-        rt_cache_state.ray_slots[ray] = slot;
+        rt_cache.state.ray_slots[ray] = slot;
     }
 }

@@ -1,7 +1,6 @@
 // From a hit to the surface there.
 
 #import chosen/geometry
-#import chosen/textures
 #import generated/scene
 #import geometry/posed
 #import geometry/vertex
@@ -9,6 +8,7 @@
 #import scene/brdf
 #import scene/entry
 #import scene/material
+#import scene/textures
 #import trace/ray
 
 struct RtSurface {

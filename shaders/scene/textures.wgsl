@@ -1,16 +1,8 @@
-// The texture pool.
+// Samples a material's maps.
 
-enable wgpu_binding_array;
-
-#import generated/group
+#import chosen/textures
 #import generated/scene
 #import scene/material
-#import scene/sampler
-
-// One texel: how many of `rt_textures` this group binds. The driver does not check an index, and
-// the entry table may be newer than the group.
-@group(RT_GROUP) @binding(11) var rt_texture_count: texture_2d<u32>;
-@group(RT_GROUP) @binding(12) var rt_textures: binding_array<texture_2d<f32>>;
 
 // Along the longer axis of a ray's footprint.
 const RT_MAX_TAPS = 8.0;
@@ -26,13 +18,17 @@ fn rt_wrap(at: f32, mode: u32, margin: f32) -> f32 {
 // `footprints` holds the two axes of the ray's width, in both sets of UVs.
 // One repeating sampler serves every mode.
 fn rt_sample_map(index: u32, material: u32, which: u32, uvs: vec4f, footprints: mat2x4f, neutral: vec4f) -> vec4f {
-    if index <= RT_FLAT_NORMAL_TEXTURE || index >= textureLoad(rt_texture_count, vec2u(), 0).x {
+    if index <= RT_FLAT_NORMAL_TEXTURE {
+        return neutral;
+    }
+    let shape = vec3f(rt_texture_shape(index));
+    if shape.z == 0 {
         return neutral;
     }
     let map = rt_map(material, which);
     let second = (map.flags & RT_SECOND_UV) != 0;
     var uv = map.linear * select(uvs.xy, uvs.zw, second) + map.offset;
-    let size = vec2f(textureDimensions(rt_textures[index]));
+    let size = shape.xy;
     let axes = map.linear * mat2x2f(select(footprints[0].xy, footprints[0].zw, second), select(footprints[1].xy, footprints[1].zw, second));
     let lengths = vec2f(length(axes[0] * size), length(axes[1] * size));
     let longest = max(lengths.x, lengths.y);
@@ -44,13 +40,13 @@ fn rt_sample_map(index: u32, material: u32, which: u32, uvs: vec4f, footprints: 
     let texels = max(min(lengths.x, lengths.y), max(longest / RT_MAX_TAPS, 1));
     let taps = clamp(ceil(longest / texels - 0.01), 1, RT_MAX_TAPS);
     let step = select(axes[0], axes[1], lengths.y > lengths.x) * saturate(1 - texels / max(longest, 1)) / max(taps - 1, 1);
-    let level = min(log2(texels), f32(textureNumLevels(rt_textures[index]) - 1));
+    let level = min(log2(texels), shape.z - 1);
     let margin = min(0.5 * exp2(ceil(level)) / size, vec2f(0.5));
     var sum = vec4f();
     for (var tap = 0u; tap < u32(taps); tap++) {
         let at = uv + (f32(tap) - (taps - 1) / 2) * step;
         let wrapped = vec2f(rt_wrap(at.x, map.wrap & 0xffff, margin.x), rt_wrap(at.y, map.wrap >> 16, margin.y));
-        sum += textureSampleLevel(rt_textures[index], rt_sampler, wrapped, level);
+        sum += rt_texture_tap(index, wrapped, level);
     }
     return sum / taps;
 }

@@ -1,6 +1,7 @@
-// Puts changed rows in their places in the entry table and the native back end's instances, and
+// Puts changed rows in their places in the entry table and the back end's instances, and
 // records how each has moved.
 
+#import generated/instance_forms
 #import generated/kernel
 #import math
 #import upkeep/kernel
@@ -9,7 +10,9 @@ struct RtScatterHeader {
     origin_shift: vec3f,
     frame: u32,
     count: u32,
-    writes_instances: u32,
+    instance_form: u32,
+    // Where TLAS index 0 is in `rt_instances`.
+    first_instance: u32,
 }
 
 // Rust's `RtGeomEntry`, which is only copied here.
@@ -62,7 +65,7 @@ struct RtRowWrites {
     records: array<RtRowWrite>,
 }
 
-// As Vulkan and DXR lay it out.
+// As Vulkan and DXR lay it out. For our own trees, see `rt_instance_address`.
 struct RtInstance {
     transform: mat3x4f,
     tail: vec4u,
@@ -88,12 +91,21 @@ fn rt_record_motion(row: u32, model: mat3x4f, header: RtScatterHeader) {
     }
 }
 
+fn rt_instance_transform(model: mat3x4f, header: RtScatterHeader) -> mat3x4f {
+    if header.instance_form != RT_INVERSE_INSTANCES {
+        return model;
+    }
+    let axes = transpose(mat3x3f(model[0].xyz, model[1].xyz, model[2].xyz));
+    let rows = mat3x3f(cross(axes[1], axes[2]), cross(axes[2], axes[0]), cross(axes[0], axes[1])) * (1 / determinant(axes));
+    return mat3x4f(vec4f(rows[0], model[0].w), vec4f(rows[1], model[1].w), vec4f(rows[2], model[2].w));
+}
+
 fn rt_move_row(row: u32, model: mat3x4f, header: RtScatterHeader) {
     rt_record_motion(row, model, header);
     rt_rows[row].entry.model = model;
     rt_rows[row].entry.previous_pose_offset = rt_rows[row].entry.pose_offset;
-    if header.writes_instances != 0 {
-        rt_instances[rt_rows[row].tlas_index].transform = model;
+    if header.instance_form != RT_NO_INSTANCES {
+        rt_instances[header.first_instance + rt_rows[row].tlas_index].transform = rt_instance_transform(model, header);
     }
 }
 
@@ -130,7 +142,8 @@ fn rt_scatter_rows(@builtin(global_invocation_id) id: vec3u) {
     }
     rt_rows[record.row].entry = record.entry;
     rt_rows[record.row].tlas_index = record.tlas_index;
-    if rt_writes.header.writes_instances != 0 {
-        rt_instances[record.tlas_index] = RtInstance(record.entry.model, record.instance_tail);
+    let header = rt_writes.header;
+    if header.instance_form != RT_NO_INSTANCES {
+        rt_instances[header.first_instance + record.tlas_index] = RtInstance(rt_instance_transform(record.entry.model, header), record.instance_tail);
     }
 }

@@ -15,6 +15,8 @@ use crate::{
 pub(super) trait Backend: SizeQueries + std::fmt::Debug + Send + Sync {
     fn capabilities(&self) -> Capabilities;
 
+    fn capacity(&self) -> Capacity;
+
     /// What rays traverse. `None` until a plan has been recorded.
     fn binding(&self) -> Option<Named<'_>>;
 
@@ -30,6 +32,19 @@ pub(super) trait Backend: SizeQueries + std::fmt::Debug + Send + Sync {
     /// Leaves the binding safe to trace once the back end is gone: as it is if `is_intact`, and
     /// otherwise in any state. `failed` is a recording that never ran.
     fn close(&mut self, is_intact: bool, failed: Option<&Recording>) -> Result<()>;
+}
+
+/// The most that a back end can trace.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Capacity {
+    pub instances: u32,
+    pub mesh_triangles: u32,
+    /// Of all meshes together, where each counts one more than it has.
+    pub triangles: u64,
+    /// In a buffer that builds read.
+    pub vertices: u32,
+    /// What such a buffer needs besides `STORAGE`.
+    pub input_usage: wgpu::BufferUsages,
 }
 
 /// The data that a plan refers to.

@@ -5,7 +5,7 @@ use wgpu::{
 };
 
 use super::{
-    backend::{Frame, Held},
+    backend::{Capacity, Frame, Held},
     gather::{self, Gather},
     native::{self, Compactions, SizeReadback},
 };
@@ -120,12 +120,27 @@ impl Blases {
             gpu: gpu.clone(),
             live: IndexVec::default(),
             can_refit,
-            gather: checks_input.then(|| Gather::new(gpu)).transpose()?,
+            gather: checks_input.then(|| Gather::new(gpu, "rt_gather")).transpose()?,
             readback: SizeReadback::default(),
             placeholder: gpu.buffer("rt size query", 16, wgpu::BufferUsages::BLAS_INPUT),
             jobs: BlasJobs::default(),
             held: Vec::new(),
         })
+    }
+
+    pub fn capacity(&self) -> Capacity {
+        let limits = self.gpu.device.limits();
+        let most = limits.max_blas_primitive_count;
+        // A checked copy has no indices, and wgpu holds its vertices against that limit.
+        let gathered = (most / 3).min((self.gpu.max_buffer_bytes / gather::TRIANGLE_BYTES) as u32);
+        Capacity {
+            instances: limits.max_tlas_instance_count,
+            mesh_triangles: if self.gather.is_some() { gathered } else { most },
+            triangles: u64::MAX,
+            // It holds a BLAS's highest index against it too.
+            vertices: most,
+            input_usage: wgpu::BufferUsages::BLAS_INPUT,
+        }
     }
 
     /// # Panics

@@ -27,7 +27,25 @@ pub(crate) struct ScatterHeader {
     pub origin_shift: Vec3,
     pub frame: u32,
     pub count: u32,
-    pub writes_instances: u32,
+    pub instance_form: u32,
+    pub first_instance: u32,
+}
+
+/// What the kernel writes as an instance's transform.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum InstanceForm {
+    None,
+    Model,
+    Inverse,
+}
+
+/// Where a back end keeps its instances on the GPU.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct InstanceArray<'a> {
+    pub buffer: &'a Buffer,
+    /// In instances.
+    pub offset: u32,
+    pub form: InstanceForm,
 }
 
 /// `RtRowWrite` in WGSL.
@@ -43,7 +61,12 @@ pub(crate) struct RowWrite {
 }
 
 pub(crate) fn source() -> Source {
-    kernel::link(kernel::base_linker(), "upkeep/scatter")
+    let forms = [
+        ("RT_NO_INSTANCES", InstanceForm::None as u32),
+        ("RT_INVERSE_INSTANCES", InstanceForm::Inverse as u32),
+    ];
+    let linker = kernel::base_linker().constants("generated/instance_forms", &forms);
+    kernel::link(linker, "upkeep/scatter")
 }
 
 #[derive(Debug)]
@@ -105,7 +128,7 @@ impl Frame<'_> {
     /// instance's transform there.
     pub(super) fn write_rows(
         &mut self,
-        instances: Option<&Buffer>,
+        instances: Option<InstanceArray>,
         mut on_write: impl FnMut(&InstanceWrite, &Model) -> [u32; 4],
     ) -> Result<()> {
         let Self { plan, scene, entries, transfers } = self;
@@ -116,9 +139,10 @@ impl Frame<'_> {
                 origin_shift,
                 frame,
                 count: 0,
-                writes_instances: instances.is_some().into(),
+                instance_form: instances.map_or(InstanceForm::None, |array| array.form) as u32,
+                first_instance: instances.map_or(0, |array| array.offset),
             },
-            instances,
+            instances.map(|array| array.buffer),
         );
         entries.scatter((0, "rt_slides"), &plan.slides, target, transfers)?;
         entries.scatter((1, "rt_retransforms"), &plan.retransforms, target, transfers)?;

@@ -1,11 +1,12 @@
-//! Copying triangles out of the host's buffers, and checking them on the way.
+//! Copying triangles out of their buffers, and checking them on the way.
 //!
-//! A driver given an index out of range, or a NaN, may crash. So BLAS are built from the copy.
+//! A driver given an index out of range, or a NaN, may crash. So a host's buffers reach it
+//! only as a copy. Our own trees always hold one.
 
 use bytemuck::{Pod, Zeroable};
 use wgpu::{Buffer, BufferUsages};
 
-use super::MeshBuffers;
+use super::{MeshBuffers, software::Tree};
 use crate::{
     Result,
     gpu::{Gpu, Pipeline, Source, Transfers, kernel},
@@ -26,7 +27,23 @@ pub(crate) struct GatherJob {
     pub first_vertex: u32,
     pub vertex_count: u32,
     pub stride_words: u32,
-    pub unused: [u32; 9],
+    pub tree: Tree,
+    pub unused: [u32; 7],
+}
+
+impl GatherJob {
+    pub(super) fn new(first_thread: u32, slice: &GeomSlice, from: &MeshBuffers) -> Self {
+        Self {
+            first_thread,
+            first_index: slice.sig.index_offset,
+            index_bytes: from.index_format.byte_size(),
+            base_vertex: slice.sig.base_vertex,
+            first_vertex: slice.sig.vertex_offset,
+            vertex_count: slice.vertex_count,
+            stride_words: from.stride as u32 / 4,
+            ..Default::default()
+        }
+    }
 }
 
 pub(crate) fn source() -> Source {
@@ -37,9 +54,27 @@ pub(crate) fn source() -> Source {
 pub(super) struct Gather(Pipeline);
 
 impl Gather {
-    pub fn new(gpu: &Gpu) -> Result<Self> {
-        let [pipeline] = kernel::compile(gpu, &source(), ["rt_gather"])?;
+    pub fn new(gpu: &Gpu, entry_point: &'static str) -> Result<Self> {
+        let [pipeline] = kernel::compile(gpu, &source(), [entry_point])?;
         Ok(Self(pipeline))
+    }
+
+    /// The jobs have this many `triangles` in all.
+    pub fn run(
+        &self,
+        (jobs, triangles): (&[GatherJob], u32),
+        from: &MeshBuffers,
+        to: &Buffer,
+        transfers: &mut Transfers,
+    ) -> Result<()> {
+        let header = kernel::jobs_header(jobs.len(), triangles);
+        let parameters = [bytemuck::bytes_of(&header), bytemuck::cast_slice(jobs)];
+        let buffers = [
+            ("rt_source_vertices", &from.vertices),
+            ("rt_source_indices", &from.indices),
+            ("rt_positions", to),
+        ];
+        transfers.dispatch(&self.0, ("rt_jobs", &parameters), &buffers, triangles)
     }
 
     /// Returns the buffer and the first vertex of each slice's copy. Each slice must fit in one buffer.
@@ -58,16 +93,7 @@ impl Gather {
                 && triangles + slice.triangles() <= max_triangles
                 && jobs.len() < max_jobs
             {
-                jobs.push(GatherJob {
-                    first_thread: triangles,
-                    first_index: slice.sig.index_offset,
-                    index_bytes: from.index_format.byte_size(),
-                    base_vertex: slice.sig.base_vertex,
-                    first_vertex: slice.sig.vertex_offset,
-                    vertex_count: slice.vertex_count,
-                    stride_words: from.stride as u32 / 4,
-                    ..Default::default()
-                });
+                jobs.push(GatherJob::new(triangles, slice, from));
                 (triangles, slices) = (triangles + slice.triangles(), rest);
             }
             let usage = BufferUsages::STORAGE | BufferUsages::BLAS_INPUT;
@@ -76,14 +102,7 @@ impl Gather {
                 u64::from(triangles) * TRIANGLE_BYTES,
                 usage,
             );
-            let header = kernel::jobs_header(jobs.len(), triangles);
-            let parameters = [bytemuck::bytes_of(&header), bytemuck::cast_slice(&jobs)];
-            let buffers = [
-                ("rt_host_vertices", &from.vertices),
-                ("rt_host_indices", &from.indices),
-                ("rt_positions", &copy),
-            ];
-            transfers.dispatch(&self.0, ("rt_jobs", &parameters), &buffers, triangles)?;
+            self.run((&jobs, triangles), from, &copy, transfers)?;
             copies.extend(jobs.iter().map(|job| (copy.clone(), 3 * job.first_thread)));
         }
         Ok(copies)

@@ -10,6 +10,7 @@ pub(crate) mod entry_table;
 pub(crate) mod gather;
 mod native;
 mod portable;
+pub(crate) mod software;
 mod tlas;
 
 use std::sync::{
@@ -18,7 +19,7 @@ use std::sync::{
 };
 
 use backend::{Backend, Frame, Recording};
-pub(crate) use backend::{GeometryBuffers, MeshBuffers, SceneData};
+pub(crate) use backend::{Capacity, GeometryBuffers, MeshBuffers, SceneData};
 pub use builds::{Builds, Submissions};
 use builds::{InFlight, Pending, lock};
 use entry_table::EntryTable;
@@ -46,9 +47,15 @@ pub(crate) struct Accel {
 
 impl Accel {
     /// With `checks_input`, the shared buffers are the host's, and may hold anything.
-    pub fn new(gpu: &Gpu, builder: Builder, checks_input: bool) -> Result<Self> {
+    pub fn new(
+        gpu: &Gpu,
+        builder: Builder,
+        checks_input: bool,
+        memory_cap: Option<u64>,
+    ) -> Result<Self> {
         let backend: Box<dyn Backend> = match builder {
             Builder::Native => Box::new(native::Native::new(gpu, checks_input)?),
+            Builder::Software => Box::new(software::Software::new(gpu, memory_cap)?),
             _ => Box::new(portable::Portable::new(gpu, checks_input)?),
         };
         Ok(Self {
@@ -65,6 +72,11 @@ impl Accel {
         self.backend.capabilities()
     }
 
+    pub fn capacity(&self) -> Capacity {
+        let capacity = self.backend.capacity();
+        Capacity { instances: capacity.instances.min(self.entries.limit()), ..capacity }
+    }
+
     pub fn sizes(&self) -> &dyn SizeQueries {
         &*self.backend
     }
@@ -72,6 +84,14 @@ impl Accel {
     /// What rays traverse. `None` until a plan has been carried out.
     pub fn binding(&self) -> Option<Named<'_>> {
         self.backend.binding()
+    }
+
+    /// That, if it is a buffer.
+    pub fn buffer(&self) -> Option<wgpu::Buffer> {
+        match self.binding()? {
+            (_, wgpu::BindingResource::Buffer(binding)) => Some(binding.buffer.clone()),
+            _ => None,
+        }
     }
 
     /// The last frame whose work the GPU is known to have finished.

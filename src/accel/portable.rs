@@ -3,7 +3,7 @@
 use wgpu::CommandEncoder;
 
 use super::{
-    backend::{Backend, Encoders, Frame, Recording, bring_to_rest},
+    backend::{Backend, Capacity, Encoders, Frame, Recording, bring_to_rest},
     blases::{BlasJob, BlasJobs, Blases, preference},
     tlas::{Tlas, TlasFactory, instance_flags},
 };
@@ -96,6 +96,10 @@ impl Backend for Portable {
         let compaction =
             if is_metal { CompactionSupport::None } else { CompactionSupport::OnRequest };
         Capabilities { refits: false, keeps_scratch: false, compaction }
+    }
+
+    fn capacity(&self) -> Capacity {
+        self.blases.capacity()
     }
 
     fn binding(&self) -> Option<Named<'_>> {

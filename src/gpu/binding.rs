@@ -5,7 +5,8 @@ use std::num::NonZeroU32;
 use naga::{AddressSpace, ImageClass, ScalarKind, StorageAccess, StorageFormat, TypeInner};
 use wgpu::{
     BindingResource, BindingType, BufferBindingType, ShaderStages, TextureFormat,
-    TextureSampleType, TextureViewDimension::D2,
+    TextureSampleType,
+    TextureViewDimension::{D2, D2Array},
 };
 
 use super::{Gpu, Shader};
@@ -20,6 +21,11 @@ pub(crate) const UNFILTERED: BindingType =
 pub(crate) const FILTERED: BindingType =
     texture(TextureSampleType::Float { filterable: true }, false);
 pub(crate) const INTEGERS: BindingType = texture(TextureSampleType::Uint, false);
+pub(crate) const LAYERED: BindingType = BindingType::Texture {
+    sample_type: TextureSampleType::Float { filterable: true },
+    view_dimension: D2Array,
+    multisampled: false,
+};
 pub(crate) const SAMPLER: BindingType = BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
 pub(crate) const TLAS: BindingType = BindingType::AccelerationStructure { vertex_return: false };
 
@@ -126,16 +132,22 @@ fn binding_type(space: AddressSpace, ty: &TypeInner, filterable: bool) -> Option
             ScalarKind::Float => texture(TextureSampleType::Float { filterable }, multi),
             _ => texture(TextureSampleType::Uint, multi),
         },
-        (_, &TypeInner::Image { class: ImageClass::Storage { format, .. }, .. }) => {
+        (_, &TypeInner::Image { class: ImageClass::Storage { format, .. }, arrayed, .. }) => {
             let format = match format {
                 StorageFormat::R32Uint => TextureFormat::R32Uint,
                 StorageFormat::R32Float => TextureFormat::R32Float,
+                StorageFormat::Rgba8Unorm => TextureFormat::Rgba8Unorm,
+                StorageFormat::Rgba32Uint => TextureFormat::Rgba32Uint,
                 StorageFormat::Rgba16Uint => TextureFormat::Rgba16Uint,
                 StorageFormat::Rgba16Float => TextureFormat::Rgba16Float,
                 _ => return None,
             };
             let access = wgpu::StorageTextureAccess::WriteOnly;
-            BindingType::StorageTexture { access, format, view_dimension: D2 }
+            BindingType::StorageTexture {
+                access,
+                format,
+                view_dimension: if arrayed { D2Array } else { D2 },
+            }
         }
         _ => return None,
     })

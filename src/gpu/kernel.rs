@@ -27,9 +27,13 @@ pub(crate) fn compile<const N: usize>(
     })
 }
 
-/// At least `threads` threads.
-pub(crate) fn grid(threads: u32) -> Grid {
-    let workgroups = threads.div_ceil(WIDTH);
+/// Enough for `threads` threads.
+pub(crate) fn workgroups(threads: u32) -> u32 {
+    threads.div_ceil(WIDTH)
+}
+
+/// At least this many workgroups.
+pub(crate) fn grid(workgroups: u32) -> Grid {
     Grid::Direct([WIDTH.min(workgroups), workgroups.div_ceil(WIDTH)])
 }
 

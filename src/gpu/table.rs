@@ -1,5 +1,7 @@
 //! Buffers that grow and shrink at their end, and keep their contents.
 
+use std::ops::Range;
+
 use bytemuck::Pod;
 use wgpu::{Buffer, BufferUsages};
 
@@ -26,10 +28,23 @@ pub(crate) struct Table {
 
 impl Table {
     pub fn new(gpu: &Gpu, what: &'static str, stride: usize, usage: BufferUsages) -> Self {
-        let stride = stride as u64;
+        Self::sized(gpu, what, (stride as u64, usage), LEAST_BYTES..gpu.max_buffer_bytes)
+    }
+
+    /// One that has all of its `bytes` from the start.
+    pub fn reserved(gpu: &Gpu, what: &'static str, stride: usize, bytes: u64) -> Self {
+        Self::sized(gpu, what, (stride as u64, BufferUsages::empty()), bytes..bytes)
+    }
+
+    fn sized(
+        gpu: &Gpu,
+        what: &'static str,
+        (stride, usage): (u64, BufferUsages),
+        bytes: Range<u64>,
+    ) -> Self {
         let usage = usage | BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-        let buffer = gpu.buffer(&format!("rt {what}"), LEAST_BYTES / stride * stride, usage);
-        Self { buffer, what, stride, limit: (gpu.max_buffer_bytes / stride) as u32 }
+        let buffer = gpu.buffer(&format!("rt {what}"), bytes.start / stride * stride, usage);
+        Self { buffer, what, stride, limit: (bytes.end / stride) as u32 }
     }
 
     /// Resizes, if need be, to suit `count` elements. Those below `count` keep their values.

@@ -71,7 +71,10 @@ fn parameter_buffer(gpu: &Gpu, size: u64) -> Buffer {
     gpu.buffer(
         "rt kernel parameters",
         size,
-        BufferUsages::STORAGE | BufferUsages::UNIFORM | BufferUsages::COPY_DST,
+        BufferUsages::STORAGE
+            | BufferUsages::UNIFORM
+            | BufferUsages::COPY_SRC
+            | BufferUsages::COPY_DST,
     )
 }
 
@@ -124,16 +127,20 @@ impl Transfers {
         }
     }
 
-    /// Fills the buffer that the next dispatches read their parameters from.
-    pub fn write_parameters(&mut self, parameters: &[&[u8]]) -> Result<Buffer> {
-        let size = total_bytes(parameters);
+    /// The buffer that dispatches read their parameters from, with at least `size` bytes.
+    pub fn parameter_buffer(&mut self, size: u64) -> Buffer {
         if size > self.parameters.size() {
             self.parameters = parameter_buffer(
                 &self.gpu,
                 size.next_power_of_two().min(self.gpu.max_buffer_bytes),
             );
         }
-        let own = self.parameters.clone();
+        self.parameters.clone()
+    }
+
+    /// Fills it for the next dispatches.
+    pub fn write_parameters(&mut self, parameters: &[&[u8]]) -> Result<Buffer> {
+        let own = self.parameter_buffer(total_bytes(parameters));
         self.write(&own, 0, parameters)?;
         Ok(own)
     }
@@ -148,7 +155,21 @@ impl Transfers {
         threads: u32,
     ) -> Result<()> {
         let own = self.write_parameters(parameters)?;
-        let named = || [(name, &own)].into_iter().chain(buffers.iter().copied());
+        self.run(pipeline, &[&[(name, &own)], buffers].concat(), kernel::workgroups(threads));
+        Ok(())
+    }
+
+    /// Runs a kernel on at least this many `workgroups`, with those of `buffers` that it names.
+    pub fn run(
+        &mut self,
+        pipeline: &Pipeline,
+        buffers: &[(&'static str, &Buffer)],
+        workgroups: u32,
+    ) {
+        if workgroups == 0 {
+            return;
+        }
+        let named = || buffers.iter().copied();
         let matches = |cached: &CachedGroup| {
             cached.layout == pipeline.layout.raw
                 && cached.buffers.iter().eq(named().map(|(_, buffer)| buffer))
@@ -168,9 +189,8 @@ impl Transfers {
         self.pending.push(pipeline.run(
             &self.groups[at].group,
             &SharedGroups::NONE,
-            kernel::grid(threads),
+            kernel::grid(workgroups),
         ));
-        Ok(())
     }
 
     /// Takes everything pending. Staging memory comes back once `encoder` has been submitted.

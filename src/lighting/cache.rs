@@ -1,4 +1,4 @@
-//! The buffers of the cache of indirect light. `shaders/lighting/cache.wgsl` describes it.
+//! The buffer of the cache of indirect light. `shaders/lighting/cache.wgsl` describes it.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -7,7 +7,7 @@ use wgpu::{Buffer, BufferUsages};
 
 use crate::{
     Result,
-    gpu::{Gpu, Linker, Named, OWN_GROUP, Pipeline, Source, Transfers, kernel},
+    gpu::{Gpu, Linker, OWN_GROUP, Pipeline, Source, Transfers, kernel},
 };
 
 /// Sizes of cell, each twice the last. The middle one is 1 across.
@@ -21,10 +21,8 @@ const REGIONS: u32 = 1 << 16;
 /// Threads in a workgroup of the passes over all slots.
 pub(crate) const GROUP: u32 = 256;
 
-/// The sizes of `RtCache` and `RtCacheState` in WGSL.
-pub(crate) const CELL_BYTES: u64 = 16 + 32 * SLOTS as u64;
-pub(crate) const STATE_BYTES: u64 =
-    32 + 132 * SLOTS as u64 + 36 * RAYS as u64 + 12 * REGIONS as u64;
+/// The size of `RtCache` in WGSL.
+pub(crate) const BYTES: u64 = 48 + 164 * SLOTS as u64 + 36 * RAYS as u64 + 12 * REGIONS as u64;
 
 /// Adds the constants that the cache's shaders, and the tables' header, need.
 pub(crate) fn link(linker: Linker) -> Linker {
@@ -56,10 +54,7 @@ pub(crate) fn level_origins(origin: DVec3) -> [UVec4; LEVELS] {
 
 #[derive(Debug)]
 pub(crate) struct Cache {
-    /// What lookups read, and leave their requests in.
-    pub cells: Buffer,
-    /// What only the update needs.
-    pub state: Buffer,
+    pub buffer: Buffer,
     /// Compiled when the origin first moves.
     shift_kernel: Option<Pipeline>,
     updates: AtomicU64,
@@ -68,15 +63,10 @@ pub(crate) struct Cache {
 impl Cache {
     pub(super) fn new(gpu: &Gpu) -> Self {
         Self {
-            cells: gpu.buffer("rt light cache", CELL_BYTES, BufferUsages::STORAGE),
-            state: gpu.buffer("rt light cache state", STATE_BYTES, BufferUsages::STORAGE),
+            buffer: gpu.buffer("rt light cache", BYTES, BufferUsages::STORAGE),
             shift_kernel: None,
             updates: AtomicU64::new(0),
         }
-    }
-
-    pub fn state_binding(&self) -> Named<'_> {
-        ("rt_cache_state", self.state.as_entire_binding())
     }
 
     /// How many times passes have been recorded to update it.
@@ -97,7 +87,7 @@ impl Cache {
         let shift = shift.extend(0.0);
         let parameters = ("rt_origin_shift", &[bytemuck::bytes_of(&shift)][..]);
         self.shift_kernel.iter().try_for_each(|kernel| {
-            transfers.dispatch(kernel, parameters, &[("rt_cache", &self.cells)], SLOTS)
+            transfers.dispatch(kernel, parameters, &[("rt_cache", &self.buffer)], SLOTS)
         })
     }
 }

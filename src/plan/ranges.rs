@@ -60,6 +60,12 @@ impl Ranges {
         }
     }
 
+    /// What lies between the holes, in order.
+    pub fn used(self) -> impl Iterator<Item = Range<u32>> {
+        let holes = self.holes.into_iter().chain([(self.end, 0)]);
+        holes.scan(0, |start, (hole, length)| Some(std::mem::replace(start, hole + length)..hole))
+    }
+
     fn open_hole(&mut self, hole: Range<u32>) {
         self.holes.insert(hole.start, hole.end - hole.start);
         self.by_length.insert((hole.end - hole.start, hole.start));

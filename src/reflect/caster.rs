@@ -1,4 +1,4 @@
-//! Tracing lists of the host's own rays, with either tracer: for picking, sound or tests.
+//! Tracing lists of the host's own rays, with any tracer: for picking, sound or tests.
 
 use bytemuck::{Pod, Zeroable};
 use wgpu::BufferSlice;
@@ -95,7 +95,7 @@ impl RayCaster {
         let (gpu, options) = (scene.gpu(), scene.shader_options());
         gpu.checked(|| {
             let shader = source(&options, cast)?.compile(gpu, "trace/cast")?;
-            let shared = SharedGroups { scene: Some(scene.bind_group_layout()), host: None };
+            let shared = SharedGroups { scene: Some(scene.casting_layout()), host: None };
             let pipeline = Launcher::new(options.tracer).pipeline(gpu, &shader, &shared, &[]);
             Ok(Self { device: gpu.device.clone(), options, pipeline })
         })
@@ -114,7 +114,7 @@ impl RayCaster {
             scene.shader_options() == self.options && gpu.device == self.device,
             "this `RayCaster` was compiled for a scene with another device or descriptor"
         );
-        let shared = SharedGroups { scene: Some(scene.bind_group(encoder)?), host: None };
+        let shared = SharedGroups { scene: Some(scene.casting_group()?), host: None };
         ensure!(rays.buffer() != hits.buffer(), "rays and hits need a buffer each");
         let [ray_bytes, hit_bytes] = [size_of::<Ray>() as u64, size_of::<Hit>() as u64];
         let count = rays.size() / ray_bytes;

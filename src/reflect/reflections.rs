@@ -160,7 +160,7 @@ impl Reflections {
         let (viewer, shared) =
             (scene.frame().viewer, SharedGroups { scene: Some(scene_group), host });
         let commands =
-            self.compiler.gpu.checked(|| update.alone(&self.compiler, cache, viewer, &shared))?;
+            self.compiler.gpu.checked(|| update.alone(&self.compiler, viewer, &shared))?;
         Command::encode_all(&commands, "cache", encoder);
         cache.count_update();
         Ok(())

@@ -8,13 +8,12 @@ use naga::back::{hlsl, msl, pipeline_constants::process_overrides, spv};
 use super::{Cast, Hit, Ray, caster, passes, uniforms::ViewUniforms};
 use crate::{
     Hooks, HostLayout, Indirect, RtGeomEntry, Tracer,
-    accel::{entry_table, gather},
-    gpu::{Source, kernel, library::FILES},
+    accel::{entry_table, gather, software},
+    gpu::{Slot, Source, kernel, library::FILES},
     lighting::{cache, light_tree::RtLightNode, lights::RtLight},
     plan::changes::{Retransform, Slide},
     scene::{
-        ShaderOptions,
-        bindings::SLOTS,
+        ShaderOptions, atlas, bindings,
         geometry::{decode, mesh_data::PackedVertex, posing},
         materials::{MapRow, MaterialRow},
         tables::TablesHeader,
@@ -42,7 +41,7 @@ fn options() -> Vec<ShaderOptions> {
     let host =
         HostLayout { normal, index_format: wgpu::IndexFormat::Uint16, ..HostLayout::new(16) };
     let mut all = Vec::new();
-    for tracer in [Tracer::Query, Tracer::Pipeline] {
+    for tracer in [Tracer::Query, Tracer::Pipeline, Tracer::Software] {
         for host_layout in [None, Some(host)] {
             for texture_array in [Some(8), None] {
                 all.push(ShaderOptions {
@@ -66,6 +65,9 @@ fn kernels() -> Vec<Source> {
         gather::source(),
         decode::source(DECODER),
         cache::shift_source(),
+        software::build::source(),
+        software::relocation_source(),
+        atlas::source(),
         nothing,
     ]
     .into_iter()
@@ -104,7 +106,10 @@ fn translate(source: &Source, is_portable: bool) {
             continue;
         }
         // The pool's length comes from the pipeline layout.
-        let pool = naga::ResourceBinding { group: 0, binding: SLOTS.len() as u32 - 1 };
+        let pool = naga::ResourceBinding {
+            group: 0,
+            binding: bindings::slots(&options()[0]).len() as u32 - 1,
+        };
         let mut direct3d =
             hlsl::Options { shader_model: hlsl::ShaderModel::V6_5, ..Default::default() };
         direct3d
@@ -134,7 +139,7 @@ fn every_variant_translates() {
         let hooks = Hooks { wgsl, pixel: (at % 4 == 0).then_some("read"), ..Default::default() };
         passes(options, &hooks)
             .iter()
-            .for_each(|pass| translate(pass, options.tracer == Tracer::Query));
+            .for_each(|pass| translate(pass, options.tracer != Tracer::Pipeline));
     }
 }
 
@@ -163,8 +168,8 @@ fn names(text: &str) -> [BTreeSet<&str>; 2] {
 #[test]
 fn each_file_imports_what_it_uses() {
     let file = |name: &str| FILES.iter().find(|(file, _)| *file == name).map(|(_, text)| *text);
-    // These two call a function that their importer declares.
-    let callbacks = ["rt_launch", "rt_unblurred"];
+    // Their importers declare these.
+    let callbacks = ["rt_launch", "rt_unblurred", "rt_bvh"];
     let owners = |name| {
         FILES.iter().filter(move |(_, text)| names(text)[1].contains(name)).map(|(file, _)| *file)
     };
@@ -197,12 +202,12 @@ fn hooks_can_use_every_documented_name() {
     assert!(documented.len() > 20 && missing.is_empty(), "{missing:?}");
 }
 
-/// WebGPU's defaults, less one buffer that is kept for a software BVH.
+/// With one buffer left for hooks.
 #[test]
 fn every_pass_fits_webgpus_default_limits() {
     use naga::{AddressSpace, ImageClass, TypeInner};
     let limits = wgpu::Limits::defaults();
-    let options = ShaderOptions { texture_array: None, ..options()[0] };
+    let options = ShaderOptions { tracer: Tracer::Software, texture_array: None, ..options()[0] };
     for (module, info) in passes(&options, &Hooks::default()).iter().chain(&kernels()).map(parse) {
         for (at, entry) in module.entry_points.iter().enumerate() {
             let (mut buffers, mut sampled, mut written, mut workgroup_bytes) = (0, 0, 0, 0);
@@ -226,12 +231,9 @@ fn every_pass_fits_webgpus_default_limits() {
                 .global_variables
                 .iter()
                 .any(|(_, found)| found.name.as_deref() == Some("rt_cast_rays"));
-            let kept = if is_caster { 0 } else { 1 };
-            assert!(
-                buffers + kept <= limits.max_storage_buffers_per_shader_stage,
-                "{}",
-                entry.name
-            );
+            // A caster has no hooks, and binds no cache.
+            let needed = if is_caster { buffers - 1 } else { buffers + 1 };
+            assert!(needed <= limits.max_storage_buffers_per_shader_stage, "{}", entry.name);
             assert!(sampled <= limits.max_sampled_textures_per_shader_stage, "{}", entry.name);
             assert!(written <= limits.max_storage_textures_per_shader_stage, "{}", entry.name);
             assert!(workgroup_bytes <= limits.max_compute_workgroup_storage_size, "{}", entry.name);
@@ -247,10 +249,13 @@ fn every_pass_fits_webgpus_default_limits() {
 fn rust_and_wgsl_agree_on_layouts() {
     let sources = passes(&options()[0], &Hooks::default());
     let modules: Vec<_> = sources.iter().chain(&kernels()).map(|source| parse(source).0).collect();
-    for (binding, (name, _)) in (0..).zip(SLOTS) {
-        let mut variables = modules[0].global_variables.iter().map(|(_, variable)| variable);
-        let found = variables.find(|variable| variable.name.as_deref() == Some(name)).expect(name);
-        assert_eq!(found.binding, Some(naga::ResourceBinding { group: 0, binding }), "{name}");
+    for options in options() {
+        let (module, _) = parse(&options.linker(0, &Hooks::default()).unwrap().link("api/tracing"));
+        for Slot { name, binding, .. } in bindings::slots(&options) {
+            let mut variables = module.global_variables.iter().map(|(_, variable)| variable);
+            let found = variables.find(|found| found.name.as_deref() == Some(name)).expect(name);
+            assert_eq!(found.binding, Some(naga::ResourceBinding { group: 0, binding }), "{name}");
+        }
     }
 
     let layout = |name: &str| {
@@ -279,14 +284,16 @@ fn rust_and_wgsl_agree_on_layouts() {
         RtSlide = Slide: translation row;
         RtRetransform = Retransform: model row;
         RtRowWrite = entry_table::RowWrite: entry instance_tail row tlas_index was_traced;
-        RtGatherJob = gather::GatherJob: first_thread first_index index_bytes base_vertex first_vertex vertex_count stride_words;
+        RtGatherJob = gather::GatherJob: first_thread first_index index_bytes base_vertex first_vertex vertex_count stride_words tree;
+        RtTree = software::Tree: nodes leaves;
+        RtLevel = software::Level: first_chunk slots first_node max_height;
+        RtTreeJob = software::build::TreeJob: tree has_instances merges levels;
         RtPoseJob = posing::PoseJob: first_thread vertex_count source_vertex target_vertex skin_word influences first_value
             active_morphs source_index source_base_vertex target_index index_count first_posed_vertex;
         RtCastRay = Ray: origin near direction far;
         RtCastHit = Hit: distance user triangle is_front normal transmittance base_color;
     }
-    let cache_bytes = ["RtCache", "RtCacheState"].map(|name| layout(name).1 as u64);
-    assert_eq!(cache_bytes, [cache::CELL_BYTES, cache::STATE_BYTES]);
+    assert_eq!(layout("RtCache").1 as u64, cache::BYTES);
     let material = fields!(MaterialRow: base_color emissive metallic roughness specular transmission normal_scale alpha_cutoff is_blended clearcoat clearcoat_roughness clearcoat_index);
     assert_eq!(layout("RtMaterial"), (material, offset_of!(MaterialRow, maps)));
     let entry = fields!(RtGeomEntry: model index_offset index_count base_vertex material_index base_color_index
@@ -312,6 +319,7 @@ fn rust_and_wgsl_agree_on_layouts() {
         RtView = ViewUniforms;
         RtTablesHeader = TablesHeader;
         RtScatterHeader = entry_table::ScatterHeader;
+        RtAtlasJob = atlas::AtlasJob;
         RtDecodeJob = decode::DecodeJob;
     }
 }

@@ -2,35 +2,51 @@
 
 use std::{num::NonZeroU32, sync::OnceLock};
 
-use wgpu::{BindGroup, BindingResource, BindingType, Buffer, Features, ShaderStages, TextureView};
+use wgpu::{BindGroup, BindingResource, Buffer, Features, ShaderStages, TextureView};
 
-use super::textures::Textures;
+use super::{ShaderOptions, atlas, textures::Textures};
 use crate::{
-    Error, Indirect, Result, SceneDescriptor, Tracer,
+    Error, Indirect, Result, Tracer,
     accel::{Accel, GeometryBuffers},
     gpu::{
         Gpu, Layout, Slot,
-        binding::{FILTERED, INTEGERS, SAMPLER, STORAGE, TLAS, UNFILTERED, WRITABLE},
+        binding::{FILTERED, INTEGERS, LAYERED, SAMPLER, STORAGE, TLAS, UNFILTERED, WRITABLE},
     },
     plan::index::{Index, TextureIndex},
 };
 
-/// In the order of their binding numbers.
-pub(crate) const SLOTS: [(&str, BindingType); 13] = [
-    ("rt_entries", STORAGE),
-    ("rt_tables", STORAGE),
-    ("rt_vertices", STORAGE),
-    ("rt_indices", STORAGE),
-    ("rt_posed", STORAGE),
-    ("rt_tlas", TLAS),
-    ("rt_sampler", SAMPLER),
-    ("rt_sky", FILTERED),
-    ("rt_brdf_table", FILTERED),
-    ("rt_cache", WRITABLE),
-    ("rt_sky_table", UNFILTERED),
-    ("rt_texture_count", INTEGERS),
-    ("rt_textures", FILTERED),
-];
+/// The bindings of a scene with these options.
+pub(crate) fn slots(options: &ShaderOptions) -> Vec<Slot<'static>> {
+    let traced = match options.tracer {
+        Tracer::Software => ("rt_bvh", STORAGE),
+        _ => ("rt_tlas", TLAS),
+    };
+    let common = [
+        ("rt_entries", STORAGE),
+        ("rt_tables", STORAGE),
+        ("rt_vertices", STORAGE),
+        ("rt_indices", STORAGE),
+        ("rt_posed", STORAGE),
+        traced,
+        ("rt_sampler", SAMPLER),
+        ("rt_sky", FILTERED),
+        ("rt_brdf_table", FILTERED),
+        ("rt_cache", WRITABLE),
+        ("rt_sky_table", UNFILTERED),
+    ];
+    let textures = match options.texture_array {
+        Some(_) => vec![("rt_texture_count", INTEGERS), ("rt_textures", FILTERED)],
+        None => atlas::BINDINGS.into_iter().zip([INTEGERS, LAYERED, LAYERED, LAYERED]).collect(),
+    };
+    let slot = |(binding, (name, ty))| {
+        let count = options.texture_array.filter(|_| name == "rt_textures");
+        Slot { name, binding, ty, count: count.and_then(NonZeroU32::new) }
+    };
+    let is_used = |slot: &Slot| {
+        options.indirect == Indirect::Traced || !matches!(slot.name, "rt_cache" | "rt_sky_table")
+    };
+    (0..).zip(common.into_iter().chain(textures)).map(slot).filter(is_used).collect()
+}
 
 pub(super) fn stages(tracer: Tracer) -> ShaderStages {
     let tracing =
@@ -38,7 +54,7 @@ pub(super) fn stages(tracer: Tracer) -> ShaderStages {
     ShaderStages::COMPUTE | ShaderStages::FRAGMENT | tracing
 }
 
-/// All that the group binds but the TLAS and the texture pool.
+/// All that the group binds but a driver's TLAS and an array of textures.
 #[derive(Debug, PartialEq)]
 pub(super) struct Resources {
     pub entries: Buffer,
@@ -48,6 +64,10 @@ pub(super) struct Resources {
     pub sky_table: TextureView,
     pub brdf_table: TextureView,
     pub cache: Option<Buffer>,
+    /// In the order of [`atlas::BINDINGS`].
+    pub atlas: Option<[TextureView; 4]>,
+    /// What rays traverse, if that is a buffer.
+    pub traced: Option<Buffer>,
 }
 
 /// The texture pool as it is bound.
@@ -60,38 +80,46 @@ struct BoundTextures {
     count: TextureView,
 }
 
+/// A bind group that is made when it is first asked for.
+#[derive(Debug)]
+pub(super) struct LazyGroup {
+    pub layout: Layout,
+    group: OnceLock<Result<BindGroup>>,
+}
+
 #[derive(Debug)]
 pub(super) struct Bindings {
     gpu: Gpu,
-    pub layout: Layout,
+    pub whole: LazyGroup,
+    /// All but the cache.
+    pub uncached: LazyGroup,
     sampler: wgpu::Sampler,
     array_length: Option<u32>,
     /// As of the last frame.
     resources: Option<Resources>,
     textures: Option<BoundTextures>,
-    group: OnceLock<Result<BindGroup>>,
 }
 
 impl Bindings {
-    pub fn new(gpu: &Gpu, settings: &SceneDescriptor, array_length: Option<u32>) -> Self {
-        let slot = |(binding, (name, ty))| Slot { name, binding, ty, count: None };
-        let mut slots: Vec<_> = (0..).zip(SLOTS).map(slot).collect();
-        match array_length {
-            Some(length) => slots[SLOTS.len() - 1].count = NonZeroU32::new(length),
-            None => slots.truncate(SLOTS.len() - 2),
-        }
-        if settings.indirect != Indirect::Traced {
-            slots.retain(|slot| !matches!(slot.name, "rt_cache" | "rt_sky_table"));
-        }
+    pub fn new(gpu: &Gpu, options: ShaderOptions) -> Self {
+        let group = |options: ShaderOptions| LazyGroup {
+            layout: Layout::new(gpu, "rt scene", stages(options.tracer), &slots(&options)),
+            group: OnceLock::new(),
+        };
         Self {
             gpu: gpu.clone(),
-            layout: Layout::new(gpu, "rt scene", stages(settings.tracer), &slots),
+            whole: group(options),
+            uncached: group(ShaderOptions { indirect: Indirect::Sky, ..options }),
             sampler: gpu.linear_sampler("rt scene", wgpu::AddressMode::Repeat),
-            array_length,
+            array_length: options.texture_array,
             resources: None,
             textures: None,
-            group: OnceLock::new(),
         }
+    }
+
+    fn invalidate(&mut self) {
+        self.whole.group.take();
+        self.uncached.group.take();
     }
 
     /// Makes the group bind these from now on.
@@ -104,7 +132,7 @@ impl Bindings {
         }
         if textures_changed || has_new_tlas || self.resources.as_ref() != Some(&resources) {
             self.resources = Some(resources);
-            self.group.take();
+            self.invalidate();
         }
     }
 
@@ -115,7 +143,7 @@ impl Bindings {
             && let Some(bound) = self.fit_textures(textures)
         {
             bound.views[index.position()].get_or_insert_with(|| textures.all[index].clone());
-            self.group.take();
+            self.invalidate();
         }
     }
 
@@ -139,12 +167,22 @@ impl Bindings {
         }))
     }
 
-    pub fn group(&self, accel: &Accel) -> Result<&BindGroup> {
+    /// `which` is one of its own two groups.
+    pub fn get<'a>(&self, which: &'a LazyGroup, accel: &Accel) -> Result<&'a BindGroup> {
         let (resources, tlas) =
             self.resources.as_ref().zip(accel.binding()).ok_or(Error::NotPrepared)?;
         let create = || {
-            let Resources { entries, tables, geometry, sky, sky_table, brdf_table, cache } =
-                resources;
+            let Resources {
+                entries,
+                tables,
+                geometry,
+                sky,
+                sky_table,
+                brdf_table,
+                cache,
+                atlas,
+                ..
+            } = resources;
             let mut named = vec![
                 ("rt_entries", entries.as_entire_binding()),
                 ("rt_tables", tables.as_entire_binding()),
@@ -158,14 +196,16 @@ impl Bindings {
                 tlas,
             ];
             named.extend(cache.iter().map(|cache| ("rt_cache", cache.as_entire_binding())));
+            let sheets = atlas.iter().flatten().map(BindingResource::TextureView);
+            named.extend(atlas::BINDINGS.into_iter().zip(sheets));
             let pool: Vec<_>;
             if let Some(BoundTextures { views, white, count }) = &self.textures {
                 pool = views.iter().map(|view| view.as_ref().unwrap_or(white)).collect();
                 named.push(("rt_texture_count", BindingResource::TextureView(count)));
                 named.push(("rt_textures", BindingResource::TextureViewArray(&pool)));
             }
-            Ok(self.layout.bind(&self.gpu, &named))
+            Ok(which.layout.bind(&self.gpu, &named))
         };
-        self.group.get_or_init(|| self.gpu.checked(create)).as_ref().map_err(Clone::clone)
+        which.group.get_or_init(|| self.gpu.checked(create)).as_ref().map_err(Clone::clone)
     }
 }

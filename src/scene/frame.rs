@@ -52,9 +52,16 @@ impl Scene {
     /// Counts and sizes. Cheap enough for every frame.
     pub fn stats(&self) -> Stats {
         let table_bytes = self.accel.entries.table.buffer.size() + self.tables.buffer().size();
-        let cache_bytes = self.cache().map_or(0, |cache| cache.cells.size() + cache.state.size());
+        let cache_bytes = self.cache().map_or(0, |cache| cache.buffer.size());
+        let atlas_bytes = self.assets.textures.atlas_bytes();
         let pool_bytes = self.assets.geometries.pool_bytes();
-        Stats { pool_bytes, table_bytes, cache_bytes, ..Stats::new(self.planner.status()) }
+        Stats {
+            pool_bytes,
+            table_bytes,
+            cache_bytes,
+            atlas_bytes,
+            ..Stats::new(self.planner.status())
+        }
     }
 
     /// The most that this scene can hold.
@@ -62,10 +69,11 @@ impl Scene {
         let geometries = &self.assets.geometries;
         Limits {
             instances: self.planner.instance_limit(),
-            mesh_triangles: geometries.triangle_limit,
+            mesh_triangles: geometries.capacity.mesh_triangles,
+            triangles: geometries.capacity.triangles,
             pool_vertices: geometries.pool.vertices.table.limit,
             pool_indices: geometries.pool.indices.table.limit,
-            textures: self.assets.textures.limit(),
+            textures: Some(self.assets.textures.limit),
             joints: MAX_JOINTS,
             image_side: self.gpu.device.limits().max_texture_dimension_2d,
         }
@@ -104,6 +112,7 @@ impl Scene {
         }
         self.planner.begin_frame(self.accel.finished_frame());
         let has_plan_work = !is_quiet && self.gpu.clone().checked(|| self.update(budget))?;
+        self.assets.textures.follow_hosts(&mut self.transfers);
         let builds = self.accel.finish(self.planner.frame(), has_plan_work, &mut self.transfers)?;
         self.transfers.end_frame();
         Ok(builds)
@@ -158,16 +167,19 @@ impl Scene {
         let is_edited = are_emitters_edited || lighting.is_dirty(origin);
         lighting.refresh(origin, transfers)?;
         tables.write(&mut assets.materials, lighting, is_edited, transfers)?;
+        let atlas = assets.textures.update_atlas(transfers)?;
         let resources = Resources {
+            atlas,
+            traced: self.accel.buffer(),
             entries: self.accel.entries.table.buffer.clone(),
             tables: tables.buffer().clone(),
             geometry: assets.geometries.buffers(),
             sky: lighting.sky.view.clone(),
             sky_table: lighting.sky.table.clone(),
-            cache: lighting.cache.as_ref().map(|cache| cache.cells.clone()),
+            cache: lighting.cache.as_ref().map(|cache| cache.buffer.clone()),
             brdf_table: lighting.brdf_table.clone(),
         };
         self.bindings.publish(resources, &mut assets.textures, has_new_tlas);
-        self.bindings.group(&self.accel).map(drop)
+        self.bindings.get(&self.bindings.whole, &self.accel).map(drop)
     }
 }

@@ -2,6 +2,7 @@
 //! hands that to the planner, and the plan to a back end.
 
 mod api;
+pub(crate) mod atlas;
 pub(crate) mod bindings;
 mod descriptor;
 mod draws;
@@ -33,16 +34,15 @@ pub use wgsl::Hooks;
 pub(crate) use wgsl::{ShaderOptions, hook_function};
 
 use crate::{
-    Builder, Error, Result, Tracer,
+    Builder, Error, Indirect, Lack, Result, Tracer,
     accel::Accel,
     gpu::{Gpu, Transfers},
-    lighting::Lighting,
+    lighting::{Lighting, cache},
     plan::{
         changes::ChangeSet,
         handle::Stamps,
         planner::{Planner, PlannerSettings},
     },
-    support::check_limits,
 };
 
 /// A world that rays can be traced through.
@@ -94,24 +94,28 @@ impl Scene {
         descriptor: SceneDescriptor,
     ) -> Result<Self> {
         let gpu = Gpu::new(device, queue);
-        let tracer = descriptor.tracer.resolve(gpu.features).map_err(|lack| gpu.lacks(lack))?;
-        let builder = descriptor.builder.resolve(gpu.backend).map_err(|lack| gpu.lacks(lack))?;
-        check_limits(&device.limits()).map_err(|lack| gpu.lacks(lack))?;
+        let lacks = |lack| gpu.lacks(lack);
+        let tracer = descriptor.tracer.resolve(gpu.features, descriptor.builder).map_err(lacks)?;
+        let builder = descriptor.builder.resolve(tracer, gpu.backend).map_err(lacks)?;
+        tracer.check_limits(&device.limits()).map_err(lacks)?;
+        if descriptor.indirect == Indirect::Traced && gpu.max_buffer_bytes < cache::BYTES {
+            return Err(lacks(Lack::Limit("max_storage_buffer_binding_size")));
+        }
         let settings = SceneDescriptor { tracer, builder, ..descriptor };
         let SceneDescriptor { mode, memory_cap, compaction, host_layout, .. } = settings;
 
         gpu.checked(|| {
             let (accel, tables) =
-                (Accel::new(&gpu, builder, host_layout.is_some())?, Tables::new(&gpu));
-            let instance_limit = accel.entries.limit().min(device.limits().max_tlas_instance_count);
+                (Accel::new(&gpu, builder, host_layout.is_some(), memory_cap)?, Tables::new(&gpu));
+            let instance_limit = accel.capacity().instances;
             let capabilities = accel.capabilities();
             let planner_settings =
                 PlannerSettings { mode, memory_cap, compaction, capabilities, instance_limit };
             let planner = Planner::new(planner_settings, accel.sizes())?;
             let assets = Assets {
-                geometries: Geometries::new(&gpu, host_layout)?,
+                geometries: Geometries::new(&gpu, host_layout, accel.capacity())?,
                 materials: Materials::new(tables.material_limit()),
-                textures: Textures::new(&gpu, settings.max_textures),
+                textures: Textures::new(&gpu, settings.max_textures)?,
             };
             Ok(Self {
                 gpu: gpu.clone(),
@@ -120,7 +124,7 @@ impl Scene {
                 lighting: Lighting::new(&gpu, settings.indirect, tables.light_limit())?,
                 changes: ChangeSet::default(),
                 transfers: Transfers::new(&gpu),
-                bindings: Bindings::new(&gpu, &settings, assets.textures.array_length),
+                bindings: Bindings::new(&gpu, ShaderOptions::new(&settings, &assets.textures)),
                 id: Stamps::default().next(),
                 changed_in: 0,
                 failure: None,

@@ -30,6 +30,8 @@ pub struct Stats {
     pub table_bytes: u64,
     /// GPU bytes of the cache of indirect light.
     pub cache_bytes: u64,
+    /// GPU bytes of the copies of textures, on a device without texture arrays.
+    pub atlas_bytes: u64,
 }
 
 /// The most that a scene can hold on its device. Going past one is
@@ -41,12 +43,15 @@ pub struct Limits {
     pub instances: u32,
     /// Triangles in one mesh.
     pub mesh_triangles: u32,
+    /// Triangles in all meshes and posed objects together, each of which counts one more than it
+    /// has. Only the software tracer limits these, and not under a memory cap that fits in a binding.
+    pub triangles: u64,
     /// Vertices in the pool. Posed objects have a pool as large, and take twice their vertices
     /// and one more for every twelve indices.
     pub pool_vertices: u32,
     /// Indices in the pool.
     pub pool_indices: u32,
-    /// Textures in the pool, or `None` if the device has no texture arrays and maps are ignored.
+    /// Textures in the pool. It is never `None`.
     pub textures: Option<u32>,
     /// Joints, and also morph targets, in one skin.
     pub joints: u32,

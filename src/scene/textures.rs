@@ -5,11 +5,12 @@ use std::{borrow::Cow, sync::LazyLock};
 use glam::{Vec3, Vec4};
 use wgpu::{BindingResource, ShaderStages, TextureFormat, TextureView};
 
+use super::atlas::Atlas;
 use crate::{
     Result, RtGeomEntry, TextureId,
     error::{check_limit, ensure},
     gpu::{
-        Gpu, Layout, Slot, binding,
+        Gpu, Layout, Slot, Transfers, binding,
         mips::{check_image, smaller_levels},
     },
     plan::{
@@ -86,8 +87,10 @@ impl TextureData<'_> {
 pub(super) struct Textures {
     gpu: Gpu,
     pub all: Registry<TextureIndex, TextureView>,
-    /// `None` on a device without texture arrays.
-    pub array_length: Option<u32>,
+    /// The most that the host can add.
+    pub limit: u32,
+    /// On a device without texture arrays.
+    atlas: Option<Atlas>,
     /// A texture was added, replaced or removed since the last frame.
     pub is_dirty: bool,
     /// wgpu cannot be asked about a view, except by binding it.
@@ -95,7 +98,7 @@ pub(super) struct Textures {
 }
 
 impl Textures {
-    pub fn new(gpu: &Gpu, wanted: u32) -> Self {
+    pub fn new(gpu: &Gpu, wanted: u32) -> Result<Self> {
         let mut all = Registry::new("texture");
         for texel in NEUTRAL {
             all.insert(gpu.texture_with(
@@ -108,27 +111,47 @@ impl Textures {
         // Half is left for the host's own arrays.
         let most = gpu.device.limits().max_binding_array_elements_per_shader_stage / 2;
         let has_arrays = gpu.features.contains(TEXTURE_ARRAYS) && most > all.count();
-        if !has_arrays {
-            log::warn!(
-                "the device has no texture arrays, so reflections show material factors alone"
-            );
-        }
+        let most = if has_arrays { most } else { gpu.device.limits().max_texture_dimension_2d };
+        let length = wanted.saturating_add(all.count()).min(most);
         let slot = Slot { name: "view", binding: 0, ty: binding::FILTERED, count: None };
-        Self {
-            array_length: has_arrays.then(|| wanted.saturating_add(all.count()).min(most)),
+        Ok(Self {
+            limit: length - all.count(),
+            atlas: (!has_arrays).then(|| Atlas::new(gpu, length)).transpose()?,
             gpu: gpu.clone(),
             probe: Layout::new(gpu, "rt pooled texture", ShaderStages::COMPUTE, &[slot]),
             all,
             is_dirty: true,
-        }
+        })
     }
 
-    pub fn limit(&self) -> Option<u32> {
-        self.array_length.map(|length| length - NEUTRAL.len() as u32)
+    /// `None` on a device without texture arrays.
+    pub fn array_length(&self) -> Option<u32> {
+        self.atlas.is_none().then_some(self.limit + NEUTRAL.len() as u32)
     }
 
     pub fn release(&mut self, index: TextureIndex) {
-        self.is_dirty |= self.all.release(index).is_some();
+        if self.all.release(index).is_some() {
+            self.invalidate(index, false);
+        }
+    }
+
+    fn invalidate(&mut self, index: TextureIndex, is_hosts: bool) {
+        self.is_dirty = true;
+        self.atlas.iter_mut().for_each(|atlas| atlas.invalidate(index, is_hosts));
+    }
+
+    /// Brings any atlas up to date, and returns its views. Call it within [`Gpu::checked`].
+    pub fn update_atlas(&mut self, transfers: &mut Transfers) -> Result<Option<[TextureView; 4]>> {
+        self.atlas.as_mut().map(|atlas| atlas.update(&self.all, transfers)).transpose()
+    }
+
+    /// Has any atlas follow what the host draws to its own textures. Call it once a frame.
+    pub fn follow_hosts(&mut self, transfers: &mut Transfers) {
+        self.atlas.iter_mut().for_each(|atlas| atlas.refresh(&self.all, transfers));
+    }
+
+    pub fn atlas_bytes(&self) -> u64 {
+        self.atlas.as_ref().map_or(0, Atlas::bytes)
     }
 
     pub fn white(&self) -> &TextureView {
@@ -137,20 +160,23 @@ impl Textures {
 
     pub fn check_room(&self) -> Result<()> {
         let needed = u64::from(self.all.count()) - NEUTRAL.len() as u64 + 1;
-        check_limit("textures", needed, self.limit().unwrap_or(u32::MAX))
+        check_limit("textures", needed, self.limit)
     }
 
-    pub fn add(&mut self, view: &TextureView) -> Result<TextureId> {
+    /// The host may write to a texture that `is_hosts`.
+    pub fn add(&mut self, view: &TextureView, is_hosts: bool) -> Result<TextureId> {
         self.check_room()?;
         self.check_view(view)?;
-        self.is_dirty = true;
-        Ok(TextureId(self.all.insert(view.clone())))
+        let key = self.all.insert(view.clone());
+        self.invalidate(key.index, is_hosts);
+        Ok(TextureId(key))
     }
 
     pub fn replace(&mut self, texture: TextureId, view: &TextureView) -> Result<()> {
         let index = self.all.resolve(texture.0)?;
         self.check_view(view)?;
-        (self.all[index], self.is_dirty) = (view.clone(), true);
+        self.all[index] = view.clone();
+        self.invalidate(index, true);
         Ok(())
     }
 

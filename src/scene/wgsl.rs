@@ -1,8 +1,9 @@
 //! The scene's WGSL, with the host's hooks spliced in.
 
-use super::{HostLayout, Wrap, geometry, materials};
+use super::{HostLayout, SceneDescriptor, Textures, Wrap, atlas, geometry, materials};
 use crate::{
     Indirect, Result, RtGeomEntry, Tracer,
+    accel::software,
     error::ensure,
     gpu::{Linker, kernel},
     lighting::cache,
@@ -59,11 +60,19 @@ pub(crate) struct ShaderOptions {
 }
 
 impl ShaderOptions {
+    pub(super) fn new(settings: &SceneDescriptor, textures: &Textures) -> Self {
+        let SceneDescriptor { tracer, indirect, host_layout, flip_winding, .. } = *settings;
+        Self { tracer, indirect, host_layout, flip_winding, texture_array: textures.array_length() }
+    }
+
     /// For shaders that read the scene at `group`, and do not trace it.
     pub(super) fn shading_linker(&self, group: u32) -> Linker {
-        let textures =
-            if self.texture_array.is_some() { "scene/textures" } else { "scene/no_textures" };
-        geometry::link(cache::link(kernel::base_linker()), self.host_layout)
+        let textures = if self.texture_array.is_some() {
+            "scene/texture_array"
+        } else {
+            "scene/texture_atlas"
+        };
+        geometry::link(atlas::link(cache::link(kernel::base_linker())), self.host_layout)
             .choose("chosen/textures", textures)
             .constants("generated/group", &[("RT_GROUP", group)])
             .constants(
@@ -124,11 +133,15 @@ impl ShaderOptions {
         for (role, signature, hosts, ours) in functions {
             module += &hook_function(role, signature, hosts.unwrap_or(ours))?;
         }
-        let tracer = if self.tracer == Tracer::Query { "trace/query" } else { "trace/pipeline" };
+        let tracer = match self.tracer {
+            Tracer::Query => "trace/query",
+            Tracer::Pipeline => "trace/pipeline",
+            _ => "trace/software",
+        };
         let is_traced = self.traces_indirect(hooks);
         let is_constant = self.indirect == Indirect::Constant;
-        Ok(self
-            .shading_linker(group)
+        Ok(software::link(self.shading_linker(group))
+            .choose("chosen/stack", "bvh/stack_private")
             .choose(
                 "chosen/indirect",
                 if is_traced { "lighting/traced" } else { "lighting/untraced" },

@@ -136,39 +136,6 @@ fn the_pipeline_tracer_exports_no_tracing_even_beside_ray_queries() -> Result<()
 }
 
 #[test]
-fn a_hosts_texture_is_shared_and_factors_serve_without_texture_arrays() -> Result<()> {
-    for lacking in [
-        Features::empty(),
-        Features::PARTIALLY_BOUND_BINDING_ARRAY,
-        Features::TEXTURE_BINDING_ARRAY,
-    ] {
-        with_gpu(lacking, |gpu| {
-            let mut rig =
-                Rig::new(gpu, SceneDescriptor { max_textures: 64, ..Default::default() })?;
-            let has_arrays = lacking != Features::TEXTURE_BINDING_ARRAY;
-            assert_eq!(rig.scene.limits().textures, has_arrays.then_some(64));
-            let view = gpu.target([1, 1], wgpu::TextureFormat::Rgba8Unorm, 1);
-            let emissive_map = Some(rig.scene.add_texture_view(&view)?.into());
-            rig.add(&roof(2.0), Material { emissive_map, ..glowing(Vec3::ONE) }, Mat4::IDENTITY)?;
-            for color in [Vec3::X, Vec3::Z] {
-                let texel = (color * 255.0).extend(255.0).to_array().map(|value| value as u8);
-                gpu.queue.write_texture(
-                    view.texture().as_image_copy(),
-                    &texel,
-                    Default::default(),
-                    Default::default(),
-                );
-                assert_near(rig.color()?, if has_arrays { color } else { Vec3::ONE }, 0.01);
-            }
-            let integers = gpu.target([1, 1], wgpu::TextureFormat::R32Uint, 1);
-            assert_refused(rig.scene.add_texture_view(&integers), "R32Uint");
-            Ok(())
-        })?;
-    }
-    Ok(())
-}
-
-#[test]
 fn views_share_a_scene_and_each_shows_its_own_debug_view() -> Result<()> {
     each_tracer(|mut rig| {
         rig.add(&roof(2.0), glowing(Vec3::X), Mat4::IDENTITY)?;

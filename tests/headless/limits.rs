@@ -12,22 +12,28 @@ pub fn with_limits(gpu: &Gpu, limits: wgpu::Limits) -> Result<Gpu> {
 
 #[test]
 fn an_unsuitable_device_is_told_what_it_lacks() -> Result<()> {
-    let lack = |gpu: &Gpu, tracer| match Scene::new(
+    let lack = |gpu: &Gpu, tracer, builder| match Scene::new(
         &gpu.device,
         &gpu.queue,
-        SceneDescriptor { tracer, ..Default::default() },
+        SceneDescriptor { tracer, builder, ..Default::default() },
     ) {
         Err(Error::Unsupported { lack, .. }) => lack,
         other => panic!("{:?}", other.err()),
     };
-    with_gpu(Tracer::Query.features() | Tracer::Pipeline.features(), |gpu| {
-        assert_eq!(lack(gpu, Tracer::Auto), Lack::RayTracing);
-        assert_eq!(lack(gpu, Tracer::Query), Lack::Features(Features::EXPERIMENTAL_RAY_QUERY));
+    with_plain_gpu(|gpu| {
+        assert_eq!(Rig::new(gpu, Default::default())?.scene.tracer(), Tracer::Software);
+        assert_eq!(lack(gpu, Tracer::Auto, Builder::Portable), Lack::RayTracing);
+        let queries = Lack::Features(Features::EXPERIMENTAL_RAY_QUERY);
+        assert_eq!(lack(gpu, Tracer::Query, Builder::Auto), queries);
+        assert_eq!(lack(gpu, Tracer::Software, Builder::Native), Lack::MatchingBuilder);
+        let needs = Requirements::software(&gpu.adapter)?;
+        assert!(!needs.features.intersects(Features::all_experimental_mask()));
         Ok(())
     })?;
-    with_gpu(Features::empty(), |gpu| {
+    with_driver_tracing(|gpu| {
         let plain = with_limits(gpu, wgpu::Limits::defaults())?;
-        assert_eq!(lack(&plain, Tracer::Auto), Lack::Limit("max_blas_primitive_count"));
+        let limit = Lack::Limit("max_blas_primitive_count");
+        assert_eq!(lack(&plain, Tracer::Auto, Builder::Native), limit);
         Ok(())
     })
 }
@@ -57,7 +63,8 @@ fn a_cast_may_be_larger_than_a_binding() -> Result<()> {
     with_gpu(Features::empty(), |gpu| {
         let limits =
             wgpu::Limits { max_storage_buffer_binding_size: 1 << 24, ..gpu.device.limits() };
-        let mut rig = Rig::new(&with_limits(gpu, limits)?, Default::default())?;
+        let descriptor = SceneDescriptor { indirect: Indirect::Sky, ..Default::default() };
+        let mut rig = Rig::new(&with_limits(gpu, limits)?, descriptor)?;
         rig.add(&roof(2.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
         rig.frame()?;
         let is_under_roof = |at: usize| at.is_multiple_of(7);

@@ -30,3 +30,5 @@ mod sources;
 mod steadiness;
 mod streaming;
 mod surfaces;
+mod textures;
+mod traversal;

@@ -1,7 +1,7 @@
-//! The cost of a frame's upkeep, for our two builders and for a plain wgpu loop.
+//! The cost of a frame's upkeep, for our builders and for a plain wgpu loop.
 
-mod field;
-mod ours;
+pub mod field;
+pub mod ours;
 mod plain;
 mod skinned;
 pub mod wear;
@@ -21,7 +21,7 @@ use crate::{
 
 const WORKLOADS: [&str; 7] =
     ["idle", "move_one", "move_1pct", "move_all", "churn_1pct", "sync", "skinned"];
-const PEERS: [&str; 3] = ["native", "portable", "plain-wgpu"];
+const PEERS: [&str; 4] = ["native", "software", "portable", "plain-wgpu"];
 const WARM_UP_FRAMES: usize = 8;
 
 #[derive(clap::Args)]
@@ -84,9 +84,11 @@ impl Run<'_> {
 }
 
 pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> {
-    for peer in &arguments.peers {
+    let has_driver_tracing = gpu.tracers().len() > 1;
+    for peer in arguments.peers.iter().filter(|&peer| has_driver_tracing || peer == "software") {
         let builder = peer.parse::<Builder>().ok();
-        let is_quick = builder == Some(Builder::Native) && !gpu.is_software();
+        let is_quick =
+            matches!(builder, Some(Builder::Native | Builder::Software)) && !gpu.is_software();
         let frames = arguments.frames.unwrap_or(if is_quick { 301 } else { 21 }) as usize;
         let (skinned, rigid): (Vec<_>, Vec<_>) =
             arguments.workloads.iter().partition(|&workload| workload == "skinned");

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use glam::{Mat4, Vec3, vec3};
 use wgpu_rt_reflections::{
-    Budget, Builder, DrawObject, Material, MaterialId, MeshId, ObjectId, Ray, Scene,
+    Budget, Builder, Cast, DrawObject, Material, MaterialId, MeshId, ObjectId, Ray, Scene,
     SceneDescriptor,
 };
 
@@ -25,8 +25,11 @@ pub struct Ours {
 
 impl Ours {
     pub fn empty(gpu: &Gpu, builder: Builder) -> Result<Self> {
-        let descriptor =
-            SceneDescriptor { builder, budget: Budget::UNLIMITED, ..Default::default() };
+        Self::with(gpu, SceneDescriptor { builder, ..Default::default() })
+    }
+
+    pub fn with(gpu: &Gpu, descriptor: SceneDescriptor) -> Result<Self> {
+        let descriptor = SceneDescriptor { budget: Budget::UNLIMITED, ..descriptor };
         let mut scene = Scene::new(&gpu.device, &gpu.queue, descriptor)?;
         let material = scene.add_material(Material::default())?;
         Ok(Self {
@@ -114,7 +117,7 @@ impl Peer for Ours {
             })
             .collect();
         for (at, (hit, cell)) in Rays::new(&self.gpu, &rays)
-            .hits(&self.gpu, &self.scene)?
+            .hits(&self.gpu, &self.scene, Cast::Closest)?
             .iter()
             .zip(&field.cells)
             .enumerate()

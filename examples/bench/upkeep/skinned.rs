@@ -3,7 +3,9 @@
 use anyhow::{Result, ensure};
 use glam::{Mat4, Vec3, Vec4, vec2, vec3};
 use wgpu::BufferUsages;
-use wgpu_rt_reflections::{Builder, Influences, Matrix, Pose, Ray, SkinData, SkinnedDrawObject};
+use wgpu_rt_reflections::{
+    Builder, Cast, Influences, Matrix, Pose, Ray, SkinData, SkinnedDrawObject,
+};
 
 use super::{
     Peer, Run,
@@ -88,7 +90,8 @@ pub(super) fn run(
     // Halfway up, joints 14 to 17 hold the column.
     let rays: Vec<_> =
         (0..count).map(|at| Ray::new(station(at) + vec3(0.5, 1.0001, 1e-4), Vec3::NEG_X)).collect();
-    for (at, hit) in Rays::new(gpu, &rays).hits(gpu, &ours.scene)?.iter().enumerate() {
+    for (at, hit) in Rays::new(gpu, &rays).hits(gpu, &ours.scene, Cast::Closest)?.iter().enumerate()
+    {
         let expected =
             0.5 - RADIUS - (14..18).map(|joint| sway(at, joint, frame) / 4.0).sum::<f32>();
         ensure!(

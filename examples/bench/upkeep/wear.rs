@@ -19,6 +19,8 @@ pub struct Arguments {
     /// [default: 100000, or 10000 on a software adapter]
     #[arg(long, value_parser = clap::value_parser!(u32).range(100..))]
     instances: Option<u32>,
+    #[arg(long, default_value_t)]
+    builder: Builder,
 }
 
 pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> {
@@ -39,7 +41,7 @@ pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> 
     let velocities: Vec<Vec3> = (0..field.cells.len())
         .map(|_| field.random.vector(-4e-3, 4e-3) * vec3(1.0, 0.2, 1.0))
         .collect();
-    let mut ours = Ours::new(gpu, Builder::Auto, &field)?;
+    let mut ours = Ours::new(gpu, arguments.builder, &field)?;
     for frame in 1..=1000 {
         let churn = field.change(if frame % 200 == 10 { "churn_1pct" } else { "idle" });
         let mut moves = Vec::new();
@@ -56,7 +58,7 @@ pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> 
         if frame >= 825 && frame % 25 == 0 {
             let worn_ms = rays.time(gpu, &ours.scene, Cast::Closest)?;
             let fresh_ms =
-                rays.time(gpu, &Ours::new(gpu, Builder::Auto, &field)?.scene, Cast::Closest)?;
+                rays.time(gpu, &Ours::new(gpu, arguments.builder, &field)?.scene, Cast::Closest)?;
             let totals = ours.scene.stats().totals;
             let rebuilds = totals.tlas_builds - totals.tlas_refits;
             row!(

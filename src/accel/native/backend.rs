@@ -10,8 +10,9 @@ use super::{
 use crate::{
     Matrix, Result,
     accel::{
-        backend::{Backend, Encoders, Frame, Held, Recording, bring_to_rest},
+        backend::{Backend, Capacity, Encoders, Frame, Held, Recording, bring_to_rest},
         blases::{BlasJobs, Blases, preference},
+        entry_table::{InstanceArray, InstanceForm},
         tlas::{INSTANCE_BYTES, Tlas, TlasFactory, instance_flags},
     },
     gpu::{Command, Gpu, Named, Transfers, on_outcome},
@@ -107,6 +108,10 @@ impl Backend for Native {
         Capabilities { refits: true, keeps_scratch: true, compaction: CompactionSupport::Full }
     }
 
+    fn capacity(&self) -> Capacity {
+        self.blases.capacity()
+    }
+
     fn binding(&self) -> Option<Named<'_>> {
         self.top.as_ref().map(|top| top.tlas.binding())
     }
@@ -115,7 +120,8 @@ impl Backend for Native {
         let plan = frame.plan;
         self.blases.record(&mut frame)?;
         let instances = self.fit_tlas(plan.tlas.capacity, frame.transfers);
-        frame.write_rows(Some(&instances), |write, _| {
+        let instances = InstanceArray { buffer: &instances, offset: 0, form: InstanceForm::Model };
+        frame.write_rows(Some(instances), |write, _| {
             let instance = write.instance;
             *self.geometries.entry(instance.index) = Some(instance.geometry);
             let address = self.blases.get(instance.geometry).address;

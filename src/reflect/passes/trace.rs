@@ -6,7 +6,7 @@ use super::{Pass, PassCompiler, PassContext, texture};
 use crate::{
     Result,
     gpu::{Command, Grid, Pipeline, Shader},
-    lighting::cache::{self, Cache},
+    lighting::cache,
 };
 
 #[derive(Debug)]
@@ -48,13 +48,12 @@ impl Trace {
         } else {
             &self.shading
         };
-        let mut own = vec![
+        let own = [
             ("rt_ray_count", targets.ray_count.as_entire_binding()),
             texture("rt_ray_list", targets.states.current(frame)),
             texture("rt_detail", &targets.image),
             texture("rt_samples_out", &targets.samples),
         ];
-        own.extend(context.cache.map(Cache::state_binding));
         vec![pipeline.run(&context.bind(pipeline, &own), &context.scene_groups(), grid)]
     }
 }

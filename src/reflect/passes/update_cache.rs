@@ -9,7 +9,7 @@ use super::{Pass, PassCompiler, PassContext};
 use crate::{
     Result,
     gpu::{Command, Gpu, Grid, Pipeline, SharedGroups},
-    lighting::cache::{self, Cache},
+    lighting::cache,
 };
 
 /// Kernels that run in turn over all of the cache's slots.
@@ -17,15 +17,9 @@ use crate::{
 pub(in crate::reflect) struct OverSlots(Vec<Pipeline>);
 
 impl OverSlots {
-    fn run(
-        &self,
-        gpu: &Gpu,
-        cache: &Cache,
-        viewer: Vec3,
-        shared: &SharedGroups<BindGroup>,
-    ) -> Vec<Command> {
+    fn run(&self, gpu: &Gpu, viewer: Vec3, shared: &SharedGroups<BindGroup>) -> Vec<Command> {
         let viewer = gpu.uniform_buffer("rt viewer", &viewer.extend(0.0));
-        let own = [cache.state_binding(), ("rt_viewer", viewer.as_entire_binding())];
+        let own = [("rt_viewer", viewer.as_entire_binding())];
         let run = |pipeline: &Pipeline| {
             let grid = Grid::Direct([cache::SLOTS / cache::GROUP, 1]);
             pipeline.run(&pipeline.layout.bind(gpu, &own), shared, grid)
@@ -41,7 +35,7 @@ impl Pass for OverSlots {
 
     fn commands(&self, context: &PassContext) -> Vec<Command> {
         let PassContext { gpu, frame, cache, .. } = context;
-        let run = |cache| self.run(gpu, cache, frame.traced_camera(), &context.scene_groups());
+        let run = |_| self.run(gpu, frame.traced_camera(), &context.scene_groups());
         cache.map(run).unwrap_or_default()
     }
 }
@@ -73,7 +67,6 @@ impl UpdateCache {
     pub fn alone(
         &self,
         compiler: &PassCompiler,
-        cache: &Cache,
         viewer: Vec3,
         shared: &SharedGroups<BindGroup>,
     ) -> Result<Vec<Command>> {
@@ -84,10 +77,10 @@ impl UpdateCache {
             Ok(launcher.pipeline(gpu, &shader, &compiler.scene_groups(), &[]))
         });
         let trace = trace.as_ref().map_err(Clone::clone)?;
-        let mut commands = self.schedule.run(gpu, cache, viewer, shared);
-        let own = trace.layout.bind(gpu, &[cache.state_binding()]);
+        let mut commands = self.schedule.run(gpu, viewer, shared);
+        let own = trace.layout.bind(gpu, &[]);
         commands.push(trace.run(&own, shared, launcher.grid(cache::RAYS)));
-        commands.extend(self.resolve.run(gpu, cache, viewer, shared));
+        commands.extend(self.resolve.run(gpu, viewer, shared));
         Ok(commands)
     }
 }

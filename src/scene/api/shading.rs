@@ -28,12 +28,19 @@ impl Scene {
     /// Uploads a texture, with mip levels.
     pub fn add_texture(&mut self, data: TextureData) -> Result<TextureId> {
         self.assets.textures.check_room()?;
-        self.add_texture_view(&data.upload(&self.gpu)?)
+        self.pool_texture(&data.upload(&self.gpu)?, false)
     }
 
-    /// Shares one of the host's textures, with no copy. The view must be 2D and filterable.
+    /// Shares one of the host's textures. The view must be 2D and filterable.
+    ///
+    /// A device without texture arrays traces a copy. Each frame copies about a million texels of
+    /// such views again, in turn; [`Scene::replace_texture_view`] has one copied at once.
     pub fn add_texture_view(&mut self, view: &TextureView) -> Result<TextureId> {
-        let texture = self.assets.textures.add(view)?;
+        self.pool_texture(view, true)
+    }
+
+    fn pool_texture(&mut self, view: &TextureView, is_hosts: bool) -> Result<TextureId> {
+        let texture = self.assets.textures.add(view, is_hosts)?;
         self.bindings.add_texture(texture.0.index, &self.assets.textures);
         Ok(texture)
     }

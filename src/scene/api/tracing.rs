@@ -1,7 +1,7 @@
 //! The bindings and the WGSL that shaders read the scene with.
 
 use crate::{
-    Error, Hooks, Lack, Result, Scene, SceneDescriptor, Tracer,
+    Error, Hooks, Lack, Result, Scene, Tracer,
     lighting::cache::Cache,
     scene::{ShaderOptions, bindings},
 };
@@ -9,7 +9,7 @@ use crate::{
 impl Scene {
     /// The layout of [`Scene::bind_group`]. It never changes.
     pub fn bind_group_layout(&self) -> &wgpu::BindGroupLayout {
-        &self.bindings.layout.raw
+        &self.bindings.whole.layout.raw
     }
 
     /// The bindings that [`Scene::tracing_wgsl`] and [`Scene::shading_wgsl`] declare, for the
@@ -19,7 +19,7 @@ impl Scene {
     /// A group that is used later than that is safe, but may show less than the scene holds.
     pub fn bind_group(&self, _encoder: &wgpu::CommandEncoder) -> Result<&wgpu::BindGroup> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        self.bindings.group(&self.accel)
+        self.bindings.get(&self.bindings.whole, &self.accel)
     }
 
     /// The stages in which [`Hooks`] run. Their bindings must be visible to all of these.
@@ -38,11 +38,10 @@ impl Scene {
     /// `rt_transmittance`, and then `hooks.wgsl`. Put the host's own source after it.
     ///
     /// # Errors
-    /// [`Error::Unsupported`] unless the scene's tracer is ray queries; [`Error::Shader`] for a
+    /// [`Error::Unsupported`] if the scene's tracer is a pipeline; [`Error::Shader`] for a
     /// mistake in the hooks.
     pub fn tracing_wgsl(&self, group: u32, hooks: &Hooks) -> Result<String> {
-        Tracer::Query.resolve(self.gpu.features).map_err(|lack| self.gpu.lacks(lack))?;
-        if self.tracer() != Tracer::Query {
+        if self.tracer() == Tracer::Pipeline {
             let device = "a scene with `Tracer::Pipeline`".into();
             return Err(Error::Unsupported { device, lack: Lack::QueryTracer });
         }
@@ -51,15 +50,19 @@ impl Scene {
         Ok(source.text)
     }
 
+    /// The layout of [`Scene::casting_group`].
+    pub(crate) fn casting_layout(&self) -> &wgpu::BindGroupLayout {
+        &self.bindings.uncached.layout.raw
+    }
+
+    /// The bindings without the cache, which leaves a caster room for its two buffers.
+    pub(crate) fn casting_group(&self) -> Result<&wgpu::BindGroup> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        self.bindings.get(&self.bindings.uncached, &self.accel)
+    }
+
     pub(crate) fn shader_options(&self) -> ShaderOptions {
-        let SceneDescriptor { tracer, indirect, host_layout, flip_winding, .. } = self.settings;
-        ShaderOptions {
-            tracer,
-            indirect,
-            host_layout,
-            flip_winding,
-            texture_array: self.assets.textures.array_length,
-        }
+        ShaderOptions::new(&self.settings, &self.assets.textures)
     }
 
     pub(crate) fn cache(&self) -> Option<&Cache> {

@@ -136,7 +136,7 @@ pub(super) fn run(
                 &own,
                 Some(offset),
                 &shared,
-                kernel::grid(threads),
+                kernel::grid(kernel::workgroups(threads)),
             ));
         }
     }

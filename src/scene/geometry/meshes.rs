@@ -155,6 +155,7 @@ impl Geometries {
     /// Makes a geometry, whose one reference the caller holds.
     fn ingest(&mut self, source: &MeshSource, transfers: &mut Transfers) -> Result<GeometryIndex> {
         let (vertex_count, index_count) = self.counts(source)?;
+        self.check_room(index_count)?;
         let (slice, bounds, upload) = match source {
             MeshSource::Host(slice) => return Ok(self.insert(self.host_geometry(slice)?, None)),
             MeshSource::Cpu(data) => {

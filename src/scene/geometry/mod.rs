@@ -32,7 +32,7 @@ use wgpu::BufferUsages;
 use super::draws::Users;
 use crate::{
     Result,
-    accel::{GeometryBuffers, gather},
+    accel::{Capacity, GeometryBuffers},
     error::{check_limit, ensure},
     gpu::{Gpu, Linker, Pipeline, Pool, Transfers},
     plan::{
@@ -79,7 +79,9 @@ pub(super) struct Geometries {
     host: Option<HostBuffers>,
     posed_pool: PosedPool,
     skin_pool: Pool,
-    pub triangle_limit: u32,
+    pub capacity: Capacity,
+    /// Of all geometry, as `capacity` counts them.
+    triangles: u64,
     /// Since the last frame, something was added or freed, or the host replaced a buffer.
     has_changed: bool,
 
@@ -91,27 +93,22 @@ pub(super) struct Geometries {
 }
 
 impl Geometries {
-    pub fn new(gpu: &Gpu, host_layout: Option<HostLayout>) -> Result<Self> {
-        let mut triangle_limit = gpu.device.limits().max_blas_primitive_count;
-        if host_layout.is_some() {
-            // The checked copy has no indices, and wgpu holds its vertices against that limit.
-            triangle_limit =
-                (triangle_limit / 3).min((gpu.max_buffer_bytes / gather::TRIANGLE_BYTES) as u32);
-        }
+    pub fn new(gpu: &Gpu, host_layout: Option<HostLayout>, capacity: Capacity) -> Result<Self> {
         Ok(Self {
             meshes: Registry::new("mesh"),
             all: Registry::new("geometry"),
             skins: Registry::new("skin"),
-            pool: SlicePool::new(gpu),
+            pool: SlicePool::new(gpu, capacity),
             host: host_layout.map(HostBuffers::new).transpose()?,
-            posed_pool: PosedPool::new(gpu),
+            posed_pool: PosedPool::new(gpu, capacity),
             skin_pool: Pool::new(
                 gpu,
                 "words of skin data",
                 size_of::<u32>(),
                 BufferUsages::empty(),
             ),
-            triangle_limit,
+            capacity,
+            triangles: 0,
             has_changed: false,
             uploads: Uploads::default(),
             unposed: IndexSet::default(),
@@ -171,7 +168,13 @@ impl Geometries {
 
     fn check_triangles(&self, index_count: u64) -> Result<()> {
         ensure!(index_count.is_multiple_of(3), "{index_count} indices do not make whole triangles");
-        check_limit("triangles in a mesh", index_count / 3, self.triangle_limit)
+        check_limit("triangles in a mesh", index_count / 3, self.capacity.mesh_triangles)
+    }
+
+    /// Whether the back end could trace one more geometry beside all the others.
+    fn check_room(&self, index_count: u64) -> Result<()> {
+        let needed = self.triangles + index_count / 3 + 1;
+        check_limit("triangles in the scene", needed, self.capacity.triangles)
     }
 
     /// Gives the geometry its generation. The caller holds the one reference.
@@ -182,6 +185,7 @@ impl Geometries {
             posed: posed.map(Box::new),
             added_after: self.uploads.flushes,
         };
+        self.triangles += u64::from(geometry.slice.triangles()) + 1;
         let Key { index, stamp } = self.all.insert(stored);
         self.all[index].geometry.slice.sig.generation = stamp;
         self.has_changed = true;
@@ -209,6 +213,7 @@ impl Geometries {
     /// A freed range can be refilled at once, since uploads queue up behind earlier traces.
     pub fn release(&mut self, index: GeometryIndex) {
         let Some(Stored { geometry, posed, .. }) = self.all.release(index) else { return };
+        self.triangles -= u64::from(geometry.slice.triangles()) + 1;
         self.has_changed = true;
         if let Some(posed) = posed {
             self.posed_pool.free(&geometry.slice);

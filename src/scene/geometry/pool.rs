@@ -7,7 +7,7 @@ use wgpu::{BufferUsages, IndexFormat};
 use super::mesh_data::PackedVertex;
 use crate::{
     GeomSig, Result,
-    accel::MeshBuffers,
+    accel::{Capacity, MeshBuffers},
     gpu::{Gpu, Pool, Transfers},
     plan::GeomSlice,
     skinned_index_buffer_bytes,
@@ -15,15 +15,14 @@ use crate::{
 
 const VERTEX_BYTES: u64 = size_of::<PackedVertex>() as u64;
 
-fn vertex_pool(gpu: &Gpu, what: &'static str, usage: BufferUsages) -> Pool {
+fn vertex_pool(gpu: &Gpu, what: &'static str, usage: BufferUsages, capacity: Capacity) -> Pool {
     let mut pool = Pool::new(
         gpu,
         what,
         size_of::<PackedVertex>(),
-        usage | BufferUsages::VERTEX | BufferUsages::BLAS_INPUT,
+        usage | BufferUsages::VERTEX | capacity.input_usage,
     );
-    // wgpu holds a BLAS's highest index against this limit.
-    pool.table.limit = pool.table.limit.min(gpu.device.limits().max_blas_primitive_count);
+    pool.table.limit = pool.table.limit.min(capacity.vertices);
     pool
 }
 
@@ -47,14 +46,14 @@ pub(in crate::scene) struct SlicePool {
 }
 
 impl SlicePool {
-    pub(super) fn new(gpu: &Gpu) -> Self {
+    pub(super) fn new(gpu: &Gpu, capacity: Capacity) -> Self {
         Self {
-            vertices: vertex_pool(gpu, "pool vertices", BufferUsages::empty()),
+            vertices: vertex_pool(gpu, "pool vertices", BufferUsages::empty(), capacity),
             indices: Pool::new(
                 gpu,
                 "pool indices",
                 size_of::<u32>(),
-                BufferUsages::INDEX | BufferUsages::BLAS_INPUT,
+                BufferUsages::INDEX | capacity.input_usage,
             ),
         }
     }
@@ -101,8 +100,8 @@ fn posed_length(vertex_count: u32, index_count: u32) -> u64 {
 }
 
 impl PosedPool {
-    pub fn new(gpu: &Gpu) -> Self {
-        Self(vertex_pool(gpu, "posed vertices", BufferUsages::INDEX))
+    pub fn new(gpu: &Gpu, capacity: Capacity) -> Self {
+        Self(vertex_pool(gpu, "posed vertices", BufferUsages::INDEX, capacity))
     }
 
     /// Room for poses of `source`. The slice is that of the first.

@@ -81,6 +81,7 @@ impl Geometries {
             self.pose_kernel = Some(pipeline);
         }
         let Geometry { slice, bounds, .. } = self.all[source].geometry;
+        self.check_room(slice.sig.index_count.into())?;
         let slice = self.posed_pool.allocate(transfers, &slice)?;
         self.all.retain(source);
         skin.into_iter().for_each(|skin| self.skins.retain(skin));

@@ -69,7 +69,10 @@ fn each_of(
             with_gpu(other.features(), run).context(name)?;
         }
     }
-    assert!(!names.is_empty());
+    let name = "software tracer";
+    println!("{name}");
+    with_plain_gpu(|gpu| test(Rig::new(gpu, descriptor)?)).context(name)?;
+    names.push(name.into());
     Ok(names)
 }
 

@@ -34,20 +34,47 @@ impl log::Log for Listener {
     fn flush(&self) {}
 }
 
-/// The adapter, with everything that it offers.
+/// The adapter, with everything that it offers. With `RT_PLAIN` set it offers only WebGPU's
+/// defaults, so that every test runs on the software tracer.
 pub(super) static FIRST: LazyLock<Gpu> = LazyLock::new(|| {
     log::set_logger(&Listener).unwrap();
     log::set_max_level(log::LevelFilter::Warn);
-    Gpu::new().unwrap_or_else(|error| panic!("{error:#}"))
+    let is_plain = std::env::var_os("RT_PLAIN").is_some();
+    let open =
+        |gpu: Gpu| if is_plain { Gpu::open(gpu.instance, gpu.adapter, plain()) } else { Ok(gpu) };
+    Gpu::new().and_then(open).unwrap_or_else(|error| panic!("{error:#}"))
 });
 
 /// Runs `test` on a device of its own, which lacks `features`.
 pub fn with_gpu(features: wgpu::Features, test: impl FnOnce(&Gpu) -> Result<()>) -> Result<()> {
+    let device = &FIRST.device;
+    with_device(
+        Requirements { features: device.features() - features, limits: device.limits() },
+        test,
+    )
+}
+
+/// For what only a driver's ray tracing has. It does nothing on an adapter without that.
+pub fn with_driver_tracing(test: impl FnOnce(&Gpu) -> Result<()>) -> Result<()> {
+    let is_offered = FIRST.device.limits().max_blas_primitive_count > 0;
+    if is_offered { with_gpu(wgpu::Features::empty(), test) } else { Ok(()) }
+}
+
+fn plain() -> Requirements {
+    Requirements { features: wgpu::Features::empty(), limits: wgpu::Limits::defaults() }
+}
+
+/// Runs `test` on a device with no features and default limits.
+pub fn with_plain_gpu(test: impl FnOnce(&Gpu) -> Result<()>) -> Result<()> {
+    with_device(plain(), test)
+}
+
+/// Runs `test` on a device of its own.
+pub fn with_device(needs: Requirements, test: impl FnOnce(&Gpu) -> Result<()>) -> Result<()> {
     // NVIDIA's driver hangs when threads open and close devices at once.
     static TURN: Mutex<()> = Mutex::new(());
-    let Gpu { instance, adapter, device, .. } = &*FIRST;
+    let Gpu { instance, adapter, .. } = &*FIRST;
     let _turn = (!FIRST.is_software()).then(|| TURN.lock());
-    let needs = Requirements { features: device.features() - features, limits: device.limits() };
     let gpu = Gpu::open(instance.clone(), adapter.clone(), needs)?;
     // The loader complains of drivers that are installed for other hardware.
     MESSAGES.take();

@@ -1,0 +1,110 @@
+//! The one buffer that holds every tree.
+
+use wgpu::{Buffer, BufferUsages};
+
+use super::shape::BLOCK_BYTES;
+use crate::{
+    Result,
+    gpu::{Command, Gpu, Pool, STAGING_CHUNK_BYTES, Table, Transfers},
+};
+
+/// Blocks that have moved down.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Run {
+    pub start: u32,
+    pub length: u32,
+    pub shift: u32,
+}
+
+/// Its first block is the header.
+#[derive(Debug)]
+pub(super) struct Heap {
+    pool: Pool,
+    /// Under a memory cap it has its full size from the start, as growing would take two buffers.
+    is_reserved: bool,
+    used: u32,
+}
+
+impl Heap {
+    pub fn new(gpu: &Gpu, memory_cap: Option<u64>) -> Self {
+        let (what, usage) = ("BVH blocks", BufferUsages::empty());
+        let reserved = memory_cap.filter(|&cap| cap <= gpu.max_buffer_bytes);
+        let table = match reserved {
+            Some(cap) => Table::reserved(gpu, what, BLOCK_BYTES as usize, cap.max(BLOCK_BYTES)),
+            None => Table::new(gpu, what, BLOCK_BYTES as usize, usage),
+        };
+        let pool = Pool { table, ranges: Default::default() };
+        let mut heap = Self { pool, is_reserved: reserved.is_some(), used: 0 };
+        heap.allocate(1);
+        heap
+    }
+
+    pub fn buffer(&self) -> &Buffer {
+        &self.pool.table.buffer
+    }
+
+    /// The most bytes that it can grow to, if no memory cap keeps the trees within those.
+    pub fn limit(&self) -> Option<u64> {
+        (!self.is_reserved).then(|| u64::from(self.pool.table.limit) * BLOCK_BYTES)
+    }
+
+    /// Whether to [`compact`](Self::compact) before allocating `lengths`.
+    pub fn is_fragmented(&self, lengths: impl Iterator<Item = u32>) -> bool {
+        let end = self.pool.ranges.end();
+        let might_overflow =
+            u64::from(end) + lengths.map(u64::from).sum::<u64>() > u64::from(self.pool.table.limit);
+        let is_wasteful = !self.is_reserved
+            && u64::from(end - self.used) * BLOCK_BYTES
+                > STAGING_CHUNK_BYTES.max(u64::from(self.used) * BLOCK_BYTES);
+        end > self.used && (might_overflow || is_wasteful)
+    }
+
+    /// The blocks exist only after [`Heap::fit`].
+    pub fn allocate(&mut self, length: u32) -> u32 {
+        self.used += length;
+        self.pool.ranges.allocate(length)
+    }
+
+    /// They can be used again at once, since builds queue up behind earlier traces.
+    pub fn free(&mut self, start: u32, length: u32) {
+        self.used -= length;
+        self.pool.ranges.free(start..start + length);
+    }
+
+    /// Resizes the buffer to suit what is allocated.
+    pub fn fit(&mut self, transfers: &mut Transfers) -> Result<()> {
+        if self.is_reserved { self.pool.check(0) } else { self.pool.trim(transfers) }
+    }
+
+    /// Closes every hole. The runs cover all that is allocated, in order.
+    pub fn compact(&mut self, transfers: &mut Transfers) -> Vec<Run> {
+        let mut packed = 0;
+        let pack = |range: std::ops::Range<u32>| {
+            let run =
+                Run { start: range.start, length: range.len() as u32, shift: range.start - packed };
+            packed += run.length;
+            run
+        };
+        let runs: Vec<_> = std::mem::take(&mut self.pool.ranges).used().map(pack).collect();
+        self.pool.ranges.allocate(self.used);
+        for run in runs.iter().filter(|run| run.shift > 0) {
+            self.copy(run.start, run.start - run.shift, run.length, transfers);
+        }
+        runs
+    }
+
+    /// The two ranges may overlap if `to` is the lower. A buffer cannot be copied to itself, so the
+    /// blocks go by way of another.
+    pub fn copy(&self, from: u32, to: u32, length: u32, transfers: &mut Transfers) {
+        let [from, to, bytes] = [from, to, length].map(|blocks| u64::from(blocks) * BLOCK_BYTES);
+        let relay = transfers.parameter_buffer(bytes.min(STAGING_CHUNK_BYTES));
+        for done in (0..bytes).step_by(relay.size() as usize) {
+            let size = relay.size().min(bytes - done);
+            let ends = [(self.buffer(), from + done), (&relay, 0), (self.buffer(), to + done)];
+            for &[(from, from_offset), (to, to_offset)] in ends.array_windows() {
+                let (from, to) = (from.clone(), to.clone());
+                transfers.push(Command::Copy { from, from_offset, to, to_offset, size });
+            }
+        }
+    }
+}
