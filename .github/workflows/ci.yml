@@ -16,6 +16,9 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup update stable
       - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 26
       - run: .ci/run
 
   warp:

@@ -6,7 +6,7 @@ use wgpu_rt_reflections::{DebugView, Quality};
 
 use super::{
     camera::Camera,
-    demo::{Demo, Steering},
+    demo::{About, Demo, Steering},
     device::Gpu,
     options::Options,
     renderer::Renderer,
@@ -131,9 +131,9 @@ fn next<T: Copy + PartialEq>(choices: &[T], current: &mut T) {
 }
 
 impl<W: World> Demo for App<W> {
-    const NAME: &str = W::NAME;
-    const FRAMES: u32 = W::FRAMES;
-    const KEYS: &str = "R reflections, D debug view, Q quality, ";
+    fn about(&self) -> About {
+        About { name: W::NAME, frames: W::FRAMES, keys: "R reflections, D debug view, Q quality, " }
+    }
 
     fn resize(&mut self, size: [u32; 2]) {
         self.renderer.resize(size);

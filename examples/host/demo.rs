@@ -19,13 +19,16 @@ pub struct Steering {
     pub zoom: f32,
 }
 
-pub trait Demo {
-    const NAME: &str;
+pub struct About {
+    pub name: &'static str,
     /// How many frames to render headless, unless told.
-    const FRAMES: u32;
+    pub frames: u32,
     /// What its own keys do.
-    const KEYS: &str = "";
+    pub keys: &'static str,
+}
 
+pub trait Demo {
+    fn about(&self) -> About;
     fn resize(&mut self, size: [u32; 2]);
     fn frame(&mut self, time: f64, steering: Steering, is_last: bool) -> Result<()>;
     /// The last frame's radiance, and its exposure.
@@ -79,7 +82,7 @@ impl Output {
         Ok(size)
     }
 
-    pub fn show<D: Demo>(&self, gpu: &Gpu, demo: &mut D) -> Result<()> {
+    pub fn show(&self, gpu: &Gpu, demo: &mut dyn Demo) -> Result<()> {
         let mut file = self.save_to.clone();
         match (!self.headless).then(winit::event_loop::EventLoop::new) {
             Some(Ok(events)) => window::run(events, gpu, demo, self.frames)?,
@@ -87,8 +90,9 @@ impl Output {
                 if no_window.is_some() {
                     eprintln!("There is no display, so this renders to a file.");
                 }
-                file.get_or_insert_with(|| format!("{}.png", D::NAME).into());
-                run_headless(gpu, demo, self.frames.unwrap_or(D::FRAMES))?;
+                file.get_or_insert_with(|| format!("{}.png", demo.about().name).into());
+                let frames = self.frames.unwrap_or(demo.about().frames);
+                run_headless(gpu, demo, frames)?;
             }
         }
         if let Some(file) = file {
@@ -100,7 +104,7 @@ impl Output {
     }
 }
 
-fn run_headless(gpu: &Gpu, demo: &mut impl Demo, frames: u32) -> Result<()> {
+fn run_headless(gpu: &Gpu, demo: &mut dyn Demo, frames: u32) -> Result<()> {
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {eta}{wide_msg}")?;
     let progress = ProgressBar::new(frames.into()).with_style(style);
     for frame in 0..frames {

@@ -40,19 +40,27 @@ impl Gpu {
         adapter: wgpu::Adapter,
         needs: Requirements,
     ) -> Result<Self> {
+        pollster::block_on(Self::request(instance, adapter, needs))
+    }
+
+    pub async fn request(
+        instance: wgpu::Instance,
+        adapter: wgpu::Adapter,
+        needs: Requirements,
+    ) -> Result<Self> {
         let experimental_features =
             match needs.features.intersects(wgpu::Features::all_experimental_mask()) {
                 // SAFETY: we accept that wgpu's ray tracing is experimental.
                 true => unsafe { wgpu::ExperimentalFeatures::enabled() },
                 false => wgpu::ExperimentalFeatures::disabled(),
             };
-        let (device, queue) =
-            pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
-                required_features: needs.features,
-                required_limits: needs.limits,
-                experimental_features,
-                ..Default::default()
-            }))?;
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: needs.features,
+            required_limits: needs.limits,
+            experimental_features,
+            ..Default::default()
+        };
+        let (device, queue) = adapter.request_device(&descriptor).await?;
         Ok(Self { instance, adapter, device, queue })
     }
 

@@ -12,7 +12,7 @@ use glam::{
     vec3,
 };
 use host::{
-    demo::{self, Demo, Output, Steering},
+    demo::{self, About, Demo, Output, Steering},
     device::{Gpu, Pipeline, begin_pass},
     shape::{Shape, place},
 };
@@ -88,8 +88,9 @@ impl Renderer {
 }
 
 impl Demo for Renderer {
-    const NAME: &str = "minimal";
-    const FRAMES: u32 = 1;
+    fn about(&self) -> About {
+        About { name: "minimal", frames: 1, keys: "" }
+    }
 
     fn resize(&mut self, size: [u32; 2]) {
         self.targets = [HDR, DEPTH].map(|format| self.gpu.target(size, format, 1));

@@ -10,7 +10,7 @@ use wgpu_rt_reflections::*;
 use crate::{
     host::{
         camera::Camera,
-        demo::{Demo, Steering},
+        demo::{About, Demo, Steering},
         device::{Gpu, Pipeline, UNIFORM, begin_pass, storage, texture_binding},
     },
     world::{self, Block, CHUNK, CHUNKS, HEIGHT, TILE},
@@ -185,8 +185,9 @@ impl Engine {
 }
 
 impl Demo for Engine {
-    const NAME: &str = "voxels";
-    const FRAMES: u32 = 16;
+    fn about(&self) -> About {
+        About { name: "voxels", frames: 16, keys: "" }
+    }
 
     fn resize(&mut self, size: [u32; 2]) {
         self.targets = targets(&self.gpu, size);

@@ -17,6 +17,7 @@ const RT_CULL_BACKS = 2u;
 const RT_OUTSIDE = 0xffffffffu;
 // Far more than a ray takes to meet every triangle that a scene can hold.
 const RT_MAX_STEPS = 1u << 28;
+const RT_MAX_RAY_VALUE = 1e19f;
 
 // The children of a node that a ray has yet to visit, as one word of the stack: the node over three
 // places of two bits, the nearest lowest. A place that repeats the one before it ends the list.
@@ -32,9 +33,17 @@ fn rt_drop_nearest(list: u32) -> u32 {
     return select((list & ~15u) | ((list >> 2) & 15), 0, ((list ^ (list >> 2)) & 3) == 0);
 }
 
+// A NaN would hit every box. Bits are compared, as a compiler may assume that there is none.
+fn rt_is_valid(ray: RtRay) -> bool {
+    let origin = bitcast<vec4u>(vec4f(ray.origin, ray.near)) & vec4u(0x7fffffff);
+    let direction = bitcast<vec3u>(ray.direction) & vec3u(0x7fffffff);
+    let most = bitcast<u32>(RT_MAX_RAY_VALUE);
+    return all(origin <= vec4u(most)) && all(direction <= vec3u(most)) && any(direction >= vec3u(bitcast<u32>(1 / RT_MAX_RAY_VALUE))) && ray.near <= ray.far;
+}
+
 fn rt_traverse(ray: RtRay, mask: u32, flags: u32) -> RtHit {
     let top = RtTree(rt_bvh[0].x, rt_bvh[0].y);
-    if top.leaves == 0 {
+    if top.leaves == 0 || !rt_is_valid(ray) {
         return RT_MISS;
     }
     let near = max(ray.near, 0);

@@ -2,6 +2,7 @@
 
 pub(crate) mod binding;
 mod command;
+mod errors;
 pub(crate) mod kernel;
 pub(crate) mod library;
 pub(crate) mod mips;
@@ -12,10 +13,7 @@ mod table;
 mod tracked;
 mod transfers;
 
-use std::{
-    pin::pin,
-    task::{Context, Poll, Waker},
-};
+use std::sync::Arc;
 
 pub(crate) use binding::{BufferRange, Layout, Named, Slot};
 pub(crate) use command::{Command, Grid};
@@ -38,6 +36,7 @@ pub(crate) struct Gpu {
     pub is_software: bool,
     /// The largest buffer that can be bound whole. Index offsets are 32-bit byte counts.
     pub max_buffer_bytes: u64,
+    errors: Arc<errors::Errors>,
 }
 
 impl Gpu {
@@ -52,6 +51,7 @@ impl Gpu {
             max_buffer_bytes: (limits.max_storage_buffer_binding_size)
                 .min(limits.max_buffer_size)
                 .min(u32::MAX.into()),
+            errors: Arc::default(),
         }
     }
 
@@ -59,27 +59,15 @@ impl Gpu {
         Error::Unsupported { device: self.device.adapter_info().name, lack }
     }
 
-    /// Runs `work`, and returns what wgpu would have sent to the host's error handler.
+    /// Runs `work`, and returns what wgpu would have sent to the host's error handler. A browser
+    /// reports that later: see [`Gpu::late_error`].
     pub fn checked<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-        let scopes = [Validation, Internal, OutOfMemory].map(|f| self.device.push_error_scope(f));
-        let mut result = work();
-        let mut context = Context::from_waker(Waker::noop());
-        let mut caught = None;
-        for scope in scopes.into_iter().rev() {
-            // Native error scopes are ready at once.
-            if let Poll::Ready(Some(error)) = pin!(scope.pop()).poll(&mut context) {
-                caught.get_or_insert(error);
-            }
-        }
-        match caught {
-            Some(wgpu::Error::Validation { description, .. }) => {
-                result = Err(Error::Invalid(description))
-            }
-            Some(error) => result = Err(Error::Gpu(error.to_string())),
-            None => {}
-        }
-        result
+        self.errors.catch(&self.device, work)
+    }
+
+    /// The first error that a browser has reported for anything that was checked.
+    pub fn late_error(&self) -> Result<()> {
+        self.errors.late()
     }
 
     pub fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {

@@ -119,7 +119,10 @@ impl Source {
 
     pub fn compile(&self, gpu: &Gpu, label: &str) -> Result<Shader> {
         let (module, info) = self.parse()?;
-        let source = wgpu::ShaderSource::Naga(Cow::Owned(module.clone()));
+        let source = match gpu.backend {
+            wgpu::Backend::BrowserWebGpu => wgpu::ShaderSource::Wgsl(Cow::Borrowed(&self.text)),
+            _ => wgpu::ShaderSource::Naga(Cow::Owned(module.clone())),
+        };
         let descriptor = wgpu::ShaderModuleDescriptor { label: Some(label), source };
         Ok(Shader {
             raw: gpu.device.create_shader_module(descriptor),

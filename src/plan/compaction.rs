@@ -21,7 +21,8 @@ const GATHERING_FRAMES: u64 = 8;
 /// A driver whose copies keep more than this share of the bytes is not worth compacting for.
 const MAX_KEPT_SHARE: f64 = 0.98;
 
-/// Whether static BLAS are compacted after they are built. On Metal none is.
+/// Whether static BLAS are compacted after they are built. On Metal none is, and the
+/// software builder has no use for it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Compaction {
     /// With the native builder, those of 1,024 triangles or more, unless the driver turns out to

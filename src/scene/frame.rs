@@ -26,7 +26,8 @@ impl Scene {
     ///
     /// # Errors
     /// [`Error::BuildsHeld`]. After [`Error::Gpu`], or [`Error::Invalid`] for a buffer that the host
-    /// has destroyed, the scene is of no more use.
+    /// has destroyed, the scene is of no more use. In a browser, this also returns the errors
+    /// that WebGPU has since found in earlier calls, and they end the scene too.
     pub fn prepare(&mut self) -> Result<Builds> {
         self.prepare_within(self.settings.budget)
     }
@@ -104,6 +105,7 @@ impl Scene {
     }
 
     fn run_frame(&mut self, budget: Budget) -> Result<Builds> {
+        self.gpu.late_error()?;
         self.accel.settle()?;
         let is_quiet = self.planner.is_quiet(&self.changes, self.draws.count())
             && !(self.assets.geometries.has_work() || self.is_shading_dirty());

@@ -5,6 +5,7 @@
 use crate::support::*;
 
 const STEPS: usize = 120;
+const EMPTY_HEAP: u64 = 1 << 16;
 
 /// Returns the rig, and how many hits were checked.
 fn play(mut rig: Rig, seed: u64) -> Result<(Rig, usize)> {
@@ -56,7 +57,7 @@ fn play(mut rig: Rig, seed: u64) -> Result<(Rig, usize)> {
         }
     }
 
-    rig.assert_allocated("rt BLAS", rig.scene.stats().memory.blas.max(1)..);
+    rig.assert_allocated(rig.blas_label(), rig.scene.stats().memory.blas.max(1)..);
     model.clear(&mut rig.scene);
     let end = rig.settle()?;
     if mode != Off {
@@ -73,7 +74,10 @@ fn play(mut rig: Rig, seed: u64) -> Result<(Rig, usize)> {
     }
     let mut rig = rig.restart(Default::default())?;
     rig.settle()?;
-    rig.assert_allocated("rt BLAS", 0..=0);
+    rig.assert_allocated(
+        rig.blas_label(),
+        ..=u64::from(rig.is_software()) * (EMPTY_HEAP + PADDING),
+    );
     Ok((rig, hits))
 }
 

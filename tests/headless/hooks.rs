@@ -89,8 +89,7 @@ fn the_host_traces_from_its_own_shader_or_is_told_why_not() -> Result<()> {
     each_tracer(|mut rig| {
         let source = rig.scene.tracing_wgsl(1, &Hooks::default());
         if rig.scene.tracer() == Tracer::Pipeline {
-            let lack = Lack::Features(Features::EXPERIMENTAL_RAY_QUERY);
-            assert!(matches!(source, Err(Error::Unsupported { lack: found, .. }) if found == lack));
+            assert!(matches!(source, Err(Error::Unsupported { lack: Lack::QueryTracer, .. })));
             return Ok(());
         }
         rig.add(&roof(2.0), glowing(Vec3::X), at(0.1, 0.0, 0.2))?;

@@ -305,7 +305,7 @@ fn the_hosts_own_rays_get_the_same_light() -> Result<()> {
     each_tracer_with(Indirect::Traced, |mut rig| {
         add_room(&mut rig, Material { emissive: [1.0; 3], ..matte(Vec3::splat(0.5)) })?;
         let Rig { gpu, scene, .. } = &mut rig;
-        if scene.tracer() != Tracer::Query {
+        if scene.tracer() == Tracer::Pipeline {
             return Ok(());
         }
         let source = scene.tracing_wgsl(0, &Hooks::default())?;

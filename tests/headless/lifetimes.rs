@@ -35,7 +35,7 @@ fn a_still_scene_is_right_at_once_and_after_compaction_and_then_costs_nothing() 
             let oracle = Oracle::new(vec![solid]);
             assert_eq!(rig.frame()?.totals.blas_compacted, 0);
             assert!(oracle.check(&mut rig, &mut Random(1))? > 100);
-            assert_eq!(rig.settle()?.totals.blas_compacted, 1);
+            assert_eq!(rig.settle()?.totals.blas_compacted, u64::from(!rig.is_software()));
             oracle.check(&mut rig, &mut Random(2))?;
             assert!(rig.scene.prepare()?.is_empty());
             Ok(())
@@ -209,7 +209,7 @@ fn each_mode_does_the_work_that_it_names() -> Result<()> {
 }
 
 #[test]
-fn the_native_builder_refits_for_a_nudge_and_rebuilds_for_a_teleport_or_a_spawn() -> Result<()> {
+fn a_nudge_refits_if_the_builder_can_and_it_rebuilds_for_a_teleport_or_a_spawn() -> Result<()> {
     each_pair(Default::default(), |mut rig| {
         let mesh = rig.scene.add_mesh(roof(2.0).data())?;
         let object = rig.draw(mesh, Mat4::IDENTITY)?;
@@ -220,7 +220,7 @@ fn the_native_builder_refits_for_a_nudge_and_rebuilds_for_a_teleport_or_a_spawn(
         }
         assert!(rig.scene.prepare()?.is_empty());
 
-        let refits = u64::from(rig.scene.builder() == Builder::Native);
+        let refits = u64::from(rig.refits());
         for x in [0.1, 90.0] {
             rig.scene.set_transform(object, at(x, 0.0, 0.0))?;
             assert_eq!(rig.heights([x + 0.95])?, [2.0]);

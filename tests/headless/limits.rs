@@ -78,7 +78,7 @@ fn a_cast_may_be_larger_than_a_binding() -> Result<()> {
 
 #[test]
 fn each_limit_refuses_before_anything_is_allocated() -> Result<()> {
-    with_gpu(Features::empty(), |gpu| {
+    with_driver_tracing(|gpu| {
         let limits = wgpu::Limits {
             max_tlas_instance_count: 300,
             max_blas_primitive_count: 1000,
@@ -127,7 +127,7 @@ fn each_limit_refuses_before_anything_is_allocated() -> Result<()> {
 
 #[test]
 fn the_instance_limit_counts_only_what_is_in_the_scene() -> Result<()> {
-    with_gpu(Features::empty(), |gpu| {
+    with_driver_tracing(|gpu| {
         let limits = wgpu::Limits { max_tlas_instance_count: 200, ..gpu.device.limits() };
         let mut rig = Rig::new(&with_limits(gpu, limits)?, Default::default())?;
         let meshes = [1.0, 2.0, 3.0].map(|height| rig.scene.add_mesh(roof(height).data()).unwrap());
@@ -210,7 +210,8 @@ fn a_lost_device_gives_errors() -> Result<()> {
         assert!(is_lost(
             reflections.render(encoder, &rig.scene, &mut rig.view, &canvas.inputs()).err()
         ));
-        assert!(is_lost(Scene::new(&rig.gpu.device, &rig.gpu.queue, Default::default()).err()));
+        let another = Scene::new(&rig.gpu.device, &rig.gpu.queue, Default::default());
+        assert!(is_lost(another.and_then(|mut scene| scene.prepare()).err()));
         Ok(())
     })
 }

@@ -20,7 +20,7 @@ fn pixels<'a>(
 }
 
 /// The mean of each pixel's relative error, so that a lamp in view does not outweigh the room.
-fn relative_error(truth: &Image, image: &Image, reflects: bool) -> f32 {
+pub fn relative_error(truth: &Image, image: &Image, reflects: bool) -> f32 {
     let mut sums: Vec<_> =
         pixels(truth, image, reflects).map(|[truth, _]| truth.element_sum()).collect();
     sums.sort_by(f32::total_cmp);

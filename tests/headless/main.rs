@@ -10,6 +10,7 @@ mod valley;
 #[path = "../../examples/gltf_viewer/viewer/mod.rs"]
 mod viewer;
 
+mod browser;
 mod conventions;
 mod denoising;
 mod flight;

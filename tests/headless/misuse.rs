@@ -51,7 +51,7 @@ fn a_trace_recorded_before_its_frame_is_prepared_indexes_no_unbound_texture() ->
 #[test]
 fn a_bind_group_that_is_kept_reaches_nothing_that_was_freed() -> Result<()> {
     each_pair(SceneDescriptor { budget: Budget::UNLIMITED, ..Default::default() }, |mut rig| {
-        if rig.scene.tracer() != Tracer::Query {
+        if rig.scene.tracer() == Tracer::Pipeline {
             return Ok(());
         }
         let module = rig.gpu.shader(

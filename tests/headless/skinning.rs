@@ -106,8 +106,7 @@ fn hits_and_normals_match_cpu_skinning_through_500_poses() -> Result<()> {
             }
         }
         let Totals { blas_built, blas_refitted, .. } = rig.scene.stats().totals;
-        let is_native = rig.scene.builder() == Builder::Native;
-        assert_eq!((blas_built, blas_refitted), if is_native { (6, 1016) } else { (1022, 0) });
+        assert_eq!((blas_built, blas_refitted), if rig.refits() { (6, 1016) } else { (1022, 0) });
         Ok(())
     })
 }
@@ -208,7 +207,7 @@ fn a_mesh_that_the_host_deforms_is_refitted_for_all_its_users() -> Result<()> {
             assert_eq!(rig.heights([0.0, 4.0])?, [height, height + 1.0]);
         }
         assert_refused(rig.scene.deform_mesh(cloth, Shape::cube().data()), "use `replace_mesh`");
-        let refits = 2 * u64::from(rig.scene.builder() == Builder::Native);
+        let refits = 2 * u64::from(rig.refits());
         assert_eq!(rig.scene.stats().totals.blas_refitted, refits);
         Ok(())
     })

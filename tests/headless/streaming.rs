@@ -111,8 +111,12 @@ fn teleports_with_frames_in_flight_keep_under_the_cap() -> Result<()> {
             let builds = rig.scene.prepare_complete()?;
             let memory = rig.scene.stats().memory;
             assert!(memory.total() <= cap);
-            rig.assert_allocated("rt BLAS", memory.blas..=cap - memory.tlas);
-            rig.assert_allocated("rt TLAS", 1..=memory.tlas);
+            if rig.is_software() {
+                rig.assert_allocated("rt BVH", memory.blas + memory.tlas..=cap + PADDING);
+            } else {
+                rig.assert_allocated("rt BLAS", memory.blas..=cap - memory.tlas);
+                rig.assert_allocated("rt TLAS", 1..=memory.tlas);
+            }
             builds.submit([rig.record(Cast::Surface, &[up(x)])?.0]);
             if frame % 3 == 1 {
                 rig.gpu.wait()?;
@@ -130,7 +134,7 @@ fn a_thousand_loads_and_a_peak_leave_nothing_behind() -> Result<()> {
         let held =
             |stats: Stats| (stats.memory, stats.table_rows, stats.pool_bytes, stats.table_bytes);
         rig.add(&roof(1.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
-        let (before, allocated) = (held(rig.settle()?), rig.allocated("rt BLAS"));
+        let (before, allocated) = (held(rig.settle()?), rig.allocated(rig.blas_label()));
         for cycle in 0..1000 {
             let (rings, copies) = if cycle == 500 { (40, 5000) } else { (2 + cycle % 3, 3) };
             let mesh = rig.scene.add_mesh(Shape::sphere(rings).data())?;
@@ -141,7 +145,7 @@ fn a_thousand_loads_and_a_peak_leave_nothing_behind() -> Result<()> {
             let cluster = rig.scene.add_cluster(InstancedCluster::new(mesh, material, models))?;
             rig.frame()?;
             if cycle == 500 {
-                rig.assert_allocated("rt BLAS", 2 * allocated.unwrap_or(0) + 1..);
+                rig.assert_allocated(rig.blas_label(), 2 * allocated.unwrap_or(0) + 1..);
                 rig.assert_allocated("rt texture", 1..);
             }
             rig.scene.remove(cluster)?;
@@ -151,7 +155,7 @@ fn a_thousand_loads_and_a_peak_leave_nothing_behind() -> Result<()> {
         }
         let stats = rig.settle()?;
         assert_eq!((stats.totals.blas_retired, held(stats)), (1000, before));
-        assert_eq!(rig.allocated("rt BLAS"), allocated);
+        assert_eq!(rig.allocated(rig.blas_label()), allocated);
         rig.assert_allocated("rt texture", 0..=0);
         Ok(())
     })
@@ -179,7 +183,7 @@ fn compaction_drains_through_edits_though_the_host_never_polls() -> Result<()> {
             while rig.frame()?.pending_compactions > 0 {
                 std::thread::yield_now();
             }
-            assert!(rig.scene.stats().totals.blas_compacted >= 40);
+            assert!(rig.is_software() || rig.scene.stats().totals.blas_compacted >= 40);
             let heights =
                 rig.heights(std::array::from_fn::<_, 60, _>(|frame| 4.0 * frame as f32))?;
             assert_eq!(heights.iter().filter(|&&height| height == 2.0).count(), 40);

@@ -193,8 +193,7 @@ fn trees_are_moved_to_make_room_and_memory_is_given_back() -> Result<()> {
             };
             let small = (0..48).map(|x| add(&mut rig, 32, x)).collect::<Result<Vec<_>>>()?;
             rig.settle()?;
-            // Drivers pad a buffer a little.
-            let most = memory_cap.map(|cap| cap + 256);
+            let most = memory_cap.map(|cap| cap + PADDING);
             let peak = rig.allocated("rt BVH").unwrap_or(u64::MAX);
             for (_, &object) in small.iter().enumerate().filter(|(at, _)| at % 16 != 15) {
                 rig.scene.remove(object)?;

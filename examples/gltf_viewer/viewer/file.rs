@@ -2,7 +2,10 @@
 
 use std::{
     borrow::Cow,
+    collections::HashMap,
+    ffi::OsString,
     path::{Path, PathBuf},
+    rc::Rc,
 };
 
 use anyhow::{Context, Result, bail, ensure};
@@ -15,15 +18,44 @@ use gltf::{
 /// An accessor with no buffer view takes no room in the file, so its length needs a limit of its own.
 const MOST_VALUES: usize = 1 << 28;
 
+/// Where files come from.
+#[derive(Clone, Debug, Default)]
+pub enum Files {
+    #[default]
+    Disk,
+    /// By name, as they were dropped on a page.
+    #[cfg_attr(not(target_family = "wasm"), expect(dead_code))]
+    Dropped(HashMap<OsString, Vec<u8>>),
+}
+
+impl Files {
+    fn has(&self, path: &Path) -> bool {
+        match self {
+            Self::Disk => path.is_file(),
+            Self::Dropped(_) => self.read(path).is_ok(),
+        }
+    }
+
+    pub fn read(&self, path: &Path) -> Result<Cow<'_, [u8]>> {
+        Ok(match self {
+            Self::Disk => std::fs::read(path)?.into(),
+            Self::Dropped(files) => {
+                path.file_name().and_then(|name| files.get(name)).context("it is missing")?.into()
+            }
+        })
+    }
+}
+
 pub struct File {
     pub document: Document,
     buffers: Vec<Vec<u8>>,
     folder: PathBuf,
+    files: Rc<Files>,
 }
 
 impl File {
-    pub fn open(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path)?;
+    pub fn open(path: &Path, files: &Rc<Files>) -> Result<Self> {
+        let bytes = files.read(path)?;
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         let (mut text, mut blob) = (Cow::Borrowed(bytes), None);
         if let Some((b"glTF", rest)) = bytes.split_first_chunk() {
@@ -38,8 +70,12 @@ impl File {
         }
         let document = super::schema::parse(&text)?;
 
-        let mut file =
-            Self { document, buffers: Vec::new(), folder: path.parent().unwrap_or(path).into() };
+        let mut file = Self {
+            document,
+            buffers: Vec::new(),
+            folder: path.parent().unwrap_or(path).into(),
+            files: files.clone(),
+        };
         for buffer in file.document.buffers() {
             let data = match buffer.source() {
                 gltf::buffer::Source::Bin => {
@@ -68,8 +104,11 @@ impl File {
             return decoded.unwrap_or(Ok(data)).context("a data URI is damaged");
         }
         let path = self.folder.join(&*unescape(uri).decode_utf8()?);
-        ensure!(path.is_file(), "it refers to {}, which is missing", path.display());
-        std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))
+        ensure!(self.files.has(&path), "it refers to {}, which is missing", path.display());
+        self.files
+            .read(&path)
+            .map(Vec::from)
+            .with_context(|| format!("cannot read {}", path.display()))
     }
 
     fn view(&self, view: &gltf::buffer::View) -> Result<&[u8]> {

@@ -7,12 +7,16 @@ mod meshes;
 mod nodes;
 mod schema;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    rc::Rc,
+};
 
 use anyhow::{Context, Result};
 use glam::{DVec3, Mat4, Quat, Vec3, vec3};
 use wgpu_rt_reflections::{Environment, Light, Material};
 
+pub use self::file::Files;
 use self::{animation::Animation, file::File, nodes::Nodes};
 use crate::host::{
     app::{World, run},
@@ -47,6 +51,8 @@ pub struct Arguments {
     pub frame_model: bool,
     #[command(flatten)]
     pub options: Options,
+    #[arg(skip)]
+    pub files: Rc<Files>,
 }
 
 impl Arguments {
@@ -68,7 +74,7 @@ pub struct Viewer {
 
 impl Viewer {
     pub fn new(stage: &mut Stage, arguments: &Arguments) -> Result<Self> {
-        let loaded = File::open(&arguments.file).and_then(|file| {
+        let loaded = File::open(&arguments.file, &arguments.files).and_then(|file| {
             let animation = Animation::choose(&file, arguments.animation.as_deref())?;
             Ok((Nodes::load(&file, arguments.scene, &animation, stage)?, animation))
         });
@@ -96,7 +102,7 @@ impl Viewer {
         match &arguments.environment {
             None => sky::add(stage, vec3(0.55, 0.5, 0.65))?,
             Some(path) if path == Path::new("none") => {}
-            Some(path) => load_environment(stage, path)
+            Some(path) => load_environment(stage, path, &arguments.files)
                 .with_context(|| format!("cannot use {} as a sky", path.display()))?,
         }
         let brightest = stage
@@ -126,8 +132,8 @@ fn irradiance(light: &Light, centre: Vec3, radius: f32) -> f32 {
     }
 }
 
-fn load_environment(stage: &mut Stage, path: &Path) -> Result<()> {
-    let image = image::ImageReader::open(path)?.with_guessed_format()?.decode()?.into_rgb32f();
+fn load_environment(stage: &mut Stage, path: &Path, files: &Files) -> Result<()> {
+    let image = image::load_from_memory(&files.read(path)?)?.into_rgb32f();
     let (size, pixels) = (image.dimensions().into(), image.as_chunks().0);
     Ok(stage.scene.set_environment(Environment::Equirectangular { size, pixels })?)
 }

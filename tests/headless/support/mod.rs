@@ -17,6 +17,9 @@ pub use wgpu_rt_reflections::*;
 
 pub use crate::host::shape::{Random, Shape, place};
 
+/// The most bytes that a driver adds to a buffer.
+pub const PADDING: u64 = 256;
+
 /// The roof's triangles: a square from -1 to 1 in X and Z, facing down.
 pub fn roof(height: f32) -> Shape {
     Shape::quad().placed(at(0.0, height, 0.0) * Mat4::from_rotation_x(std::f32::consts::PI))

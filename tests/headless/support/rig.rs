@@ -141,6 +141,19 @@ impl Rig {
         anyhow::bail!("the scene never settles: {:#?}", self.scene.stats())
     }
 
+    pub fn is_software(&self) -> bool {
+        self.scene.tracer() == Tracer::Software
+    }
+
+    pub fn refits(&self) -> bool {
+        self.scene.builder() != Builder::Portable
+    }
+
+    /// The label of what holds the BLAS.
+    pub fn blas_label(&self) -> &'static str {
+        if self.is_software() { "rt BVH" } else { "rt BLAS" }
+    }
+
     /// The bytes that wgpu holds for resources whose labels begin so. Metal does not tell.
     pub fn allocated(&self, label: &str) -> Option<u64> {
         let report = self.gpu.device.generate_allocator_report();
