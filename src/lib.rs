@@ -1,5 +1,9 @@
 #![doc = include_str!("../README.md")]
 #![deny(unsafe_code, missing_docs)]
+#![cfg_attr(
+    target_family = "wasm",
+    allow(dead_code, unused_variables, reason = "drivers need more")
+)]
 
 mod accel;
 mod error;

@@ -5,7 +5,8 @@ use wgpu::{
 };
 
 use super::{
-    backend::{Capacity, Frame, Held},
+    backend::{Capacity, Frame},
+    driver::Held,
     gather::{self, Gather},
     native::{self, Compactions, SizeReadback},
 };

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicBool};
 
 use wgpu::{CommandBuffer, SubmissionIndex};
 
-use super::{backend::Recording, native};
+use super::backend::Recording;
 use crate::{Error, gpu::Gpu};
 
 /// The commands that bring a scene up to date. They must run before anything traces it.
@@ -115,8 +115,11 @@ impl Pending {
         let submitted = self.gpu.checked(|| {
             Ok(match submissions {
                 Submissions::One(buffers) => self.gpu.queue.submit(buffers),
+                #[cfg(target_family = "wasm")]
+                Submissions::Two { .. } => unreachable!("only Metal's builds come in two"),
+                #[cfg(not(target_family = "wasm"))]
                 Submissions::Two { first, then } => {
-                    native::submit_in_order(&self.gpu, first, then.into_iter())
+                    super::native::submit_in_order(&self.gpu, first, then.into_iter())
                 }
             })
         });

@@ -4,14 +4,26 @@
 //! the host drops its command buffers.
 
 mod backend;
-mod blases;
 mod builds;
 pub(crate) mod entry_table;
 pub(crate) mod gather;
-mod native;
-mod portable;
 pub(crate) mod software;
-mod tlas;
+
+// A browser has no acceleration structures, and no wgpu-hal.
+cfg_select! {
+    target_family = "wasm" => {
+        mod native {
+            mod handover;
+        }
+    }
+    _ => {
+        mod blases;
+        mod driver;
+        mod native;
+        mod portable;
+        mod tlas;
+    }
+}
 
 use std::sync::{
     Arc, Mutex,
@@ -54,9 +66,11 @@ impl Accel {
         memory_cap: Option<u64>,
     ) -> Result<Self> {
         let backend: Box<dyn Backend> = match builder {
+            #[cfg(not(target_family = "wasm"))]
             Builder::Native => Box::new(native::Native::new(gpu, checks_input)?),
-            Builder::Software => Box::new(software::Software::new(gpu, memory_cap)?),
-            _ => Box::new(portable::Portable::new(gpu, checks_input)?),
+            #[cfg(not(target_family = "wasm"))]
+            Builder::Portable => Box::new(portable::Portable::new(gpu, checks_input)?),
+            _ => Box::new(software::Software::new(gpu, memory_cap)?),
         };
         Ok(Self {
             gpu: gpu.clone(),

@@ -3,8 +3,9 @@
 use wgpu::CommandEncoder;
 
 use super::{
-    backend::{Backend, Capacity, Encoders, Frame, Recording, bring_to_rest},
+    backend::{Backend, Capacity, Encoders, Frame, Recording},
     blases::{BlasJob, BlasJobs, Blases, preference},
+    driver::{DriverWork, bring_to_rest},
     tlas::{Tlas, TlasFactory, instance_flags},
 };
 use crate::{
@@ -29,7 +30,7 @@ pub(super) struct Portable {
     /// Where each row was last written.
     indices: IndexVec<Row, Option<TlasIndex>>,
     /// All of the next recording but what `blases` holds.
-    recording: Recording,
+    work: DriverWork,
     /// On Metal, an empty kernel. wgpu makes a TLAS's BLAS resident only in encoders that bind it.
     metal_residency: Option<Pipeline>,
 }
@@ -51,7 +52,7 @@ impl Portable {
             tlas: None,
             count: 0,
             indices: IndexVec::default(),
-            recording: Recording::default(),
+            work: DriverWork::default(),
         })
     }
 }
@@ -116,7 +117,7 @@ impl Backend for Portable {
             .raw;
         if let Some(mut old) = old {
             tlas[0..self.count].swap_with_slice(&mut old.raw[0..self.count]);
-            self.recording.old_tlas = Some(old.raw);
+            self.work.old_tlas = Some(old.raw);
         }
 
         let mut change = |row: Row, change: &dyn Fn(Model) -> Model| {
@@ -150,16 +151,17 @@ impl Backend for Portable {
             tlas[count..self.count].fill(None);
         }
         self.indices.truncate(plan.row_count);
-        (self.count, self.recording.tlas_work) = (count, plan.tlas_work);
+        (self.count, self.work.tlas_work) = (count, plan.tlas_work);
         Ok(())
     }
 
     fn take_recording(&mut self) -> Recording {
-        Recording {
+        let driver = DriverWork {
             blases: std::mem::take(&mut self.blases.jobs),
             held: std::mem::take(&mut self.blases.held),
-            ..std::mem::take(&mut self.recording)
-        }
+            ..std::mem::take(&mut self.work)
+        };
+        Recording { driver, ..Default::default() }
     }
 
     fn encode(
@@ -167,11 +169,11 @@ impl Backend for Portable {
         recording: &mut Recording,
         mut encoder: CommandEncoder,
     ) -> Result<Encoders> {
-        let (jobs, gpu) = (&recording.blases, &self.gpu);
+        let (jobs, gpu) = (&recording.driver.blases, &self.gpu);
         let middle = [jobs.compactions.encode(gpu)?, None];
         Command::encode_all(&recording.transfers, "rt upkeep", &mut encoder);
         let entries: Vec<_> = jobs.builds.iter().map(|job| build_entry(jobs, job)).collect();
-        let tlas = self.tlas.as_ref().filter(|_| recording.tlas_work != TlasWork::None);
+        let tlas = self.tlas.as_ref().filter(|_| recording.driver.tlas_work != TlasWork::None);
         let tlas_with_blases = tlas.filter(|_| self.metal_residency.is_none());
         if !entries.is_empty() || tlas_with_blases.is_some() {
             bring_to_rest(&mut encoder, jobs.buffers());
@@ -179,7 +181,7 @@ impl Backend for Portable {
             bring_to_rest(&mut encoder, jobs.buffers());
         }
 
-        if let Some(emptied) = &recording.old_tlas {
+        if let Some(emptied) = &recording.driver.old_tlas {
             encoder.build_acceleration_structures([], [emptied]);
         }
         let mut first = None;

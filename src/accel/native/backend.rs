@@ -10,8 +10,9 @@ use super::{
 use crate::{
     Matrix, Result,
     accel::{
-        backend::{Backend, Capacity, Encoders, Frame, Held, Recording, bring_to_rest},
+        backend::{Backend, Capacity, Encoders, Frame, Recording},
         blases::{BlasJobs, Blases, preference},
+        driver::{DriverWork, Held, bring_to_rest},
         entry_table::{InstanceArray, InstanceForm},
         tlas::{INSTANCE_BYTES, Tlas, TlasFactory, instance_flags},
     },
@@ -41,7 +42,7 @@ pub(in crate::accel) struct Native {
     geometries: IndexVec<TlasIndex, Option<GeometryIndex>>,
     kept_scratch: Option<Buffer>,
     /// All of the next recording but what `blases` holds.
-    recording: Recording,
+    work: DriverWork,
 }
 
 impl Native {
@@ -53,7 +54,7 @@ impl Native {
             top: None,
             geometries: IndexVec::default(),
             kept_scratch: None,
-            recording: Recording::default(),
+            work: DriverWork::default(),
         })
     }
 
@@ -76,7 +77,7 @@ impl Native {
                 u64::from(self.geometries.len()) * INSTANCE_BYTES,
             );
             self.blases.held.push(Held::Tlas(tlas.group));
-            self.recording.old_tlas = Some(tlas.raw);
+            self.work.old_tlas = Some(tlas.raw);
         }
         top.instances.clone()
     }
@@ -133,17 +134,17 @@ impl Backend for Native {
             self.blases.held.extend(self.kept_scratch.take().map(Held::Buffer));
             self.kept_scratch = build::create_scratch(&self.gpu, plan.scratch.kept)?;
         }
-        self.recording.transient_scratch =
-            build::create_scratch(&self.gpu, plan.scratch.transient)?;
-        self.recording.tlas_work = plan.tlas_work;
+        self.work.transient_scratch = build::create_scratch(&self.gpu, plan.scratch.transient)?;
+        self.work.tlas_work = plan.tlas_work;
         Ok(())
     }
 
     fn take_recording(&mut self) -> Recording {
-        let (recording, mut held) =
-            (std::mem::take(&mut self.recording), std::mem::take(&mut self.blases.held));
+        let (work, mut held) =
+            (std::mem::take(&mut self.work), std::mem::take(&mut self.blases.held));
         held.extend(self.tlas_resources());
-        Recording { blases: std::mem::take(&mut self.blases.jobs), held, ..recording }
+        let driver = DriverWork { blases: std::mem::take(&mut self.blases.jobs), held, ..work };
+        Recording { driver, ..Default::default() }
     }
 
     fn encode(
@@ -151,9 +152,10 @@ impl Backend for Native {
         recording: &mut Recording,
         mut encoder: CommandEncoder,
     ) -> Result<Encoders> {
-        let Recording { transfers, blases, tlas_work, transient_scratch, old_tlas, .. } = recording;
+        let DriverWork { blases, tlas_work, transient_scratch, old_tlas, .. } =
+            &mut recording.driver;
         let compaction = blases.compactions.encode(&self.gpu)?;
-        Command::encode_all(transfers, "rt upkeep", &mut encoder);
+        Command::encode_all(&recording.transfers, "rt upkeep", &mut encoder);
         let has_builds = *tlas_work != TlasWork::None || !blases.builds.is_empty();
         let Some(Top { tlas, instances }) = self.top.as_mut().filter(|_| has_builds) else {
             return Ok(Encoders { first: None, middle: [compaction, None], last: encoder });
@@ -203,9 +205,10 @@ impl Backend for Native {
         let mut encoder = self.gpu.encoder("rt closing");
         // After a failed frame, every TLAS is left empty.
         let old = failed
+            .map(|recording| &recording.driver)
             .into_iter()
-            .chain([&self.recording])
-            .filter_map(|recording| recording.old_tlas.as_ref());
+            .chain([&self.work])
+            .filter_map(|work| work.old_tlas.as_ref());
         encoder.build_acceleration_structures([], old.chain([&tlas.raw]));
         bring_to_rest(&mut encoder, [&*instances].into_iter());
         on_outcome(&encoder, move |_| drop(held));

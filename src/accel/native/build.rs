@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Result,
-    accel::{backend::AT_REST, blases::BlasJobs},
+    accel::{blases::BlasJobs, driver::AT_REST},
     gpu::Gpu,
     plan::frame::{BuildMode, ScratchOffset},
 };

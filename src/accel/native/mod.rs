@@ -20,6 +20,7 @@
 mod backend;
 mod build;
 mod compaction;
+mod handover;
 mod ordering;
 mod sizes;
 
@@ -34,19 +35,7 @@ use wgpu::{
     hal::{self, Device as _},
 };
 
-use crate::{Builds, Error, Result, Submissions, gpu::Gpu};
-
-impl Builds {
-    /// Hands over the command buffers, for hosts that cannot use [`Builds::submit`].
-    ///
-    /// # Safety
-    /// Before the scene's next `prepare`, and before it is dropped, submit all of them in order;
-    /// or drop all of them, and that frame's traces too. If wgpu rejects their submission, trace
-    /// the scene no more. It does not tell us what became of them, and later builds rest on these.
-    pub unsafe fn into_submissions(self) -> Submissions {
-        self.take()
-    }
-}
+use crate::{Error, Result, gpu::Gpu};
 
 /// Calls a function that is generic over `hal::Api` with the device's back end.
 macro_rules! on_backend {
