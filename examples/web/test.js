@@ -30,7 +30,7 @@ const browser = await chromium.launch({
 // Runs `work` in a new tab, and fails on anything that the console warns of.
 async function check(name, work) {
   const started = performance.now();
-  const tab = await browser.newPage({ viewport: { width: 560, height: 400 } });
+  const tab = await browser.newPage({ viewport: { width: 480, height: 320 } });
   tab.setDefaultTimeout(TIMEOUT);
   const complaint = new Promise((_, reject) => {
     tab.on("pageerror", reject);
@@ -48,7 +48,8 @@ async function check(name, work) {
 async function shows(tab, text) {
   const failure = tab.locator("#notice:has(progress[hidden]) p").filter({ hasNotText: "Drop a" });
   const found = tab.locator("#statistics").filter({ hasText: text }).or(failure.visible());
-  assert.match(await found.textContent(), new RegExp(text));
+  const line = await found.textContent();
+  assert.ok(line.includes(text), line);
 }
 
 // In the page: runs an example for its `--frames`, and returns the last as an .exr file.
@@ -99,7 +100,7 @@ try {
   });
   await check("the page", async (tab) => {
     const looks = async (name) => {
-      await shows(tab, `${name} . reflections medium`);
+      await shows(tab, `${name} | reflections medium`);
       await tab.screenshot({ path: `${output}/${name}.png` });
     };
     await tab.goto(address);

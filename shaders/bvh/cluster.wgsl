@@ -87,10 +87,10 @@ fn rt_close(chunk: RtChunk, cluster: RtCluster) -> RtCluster {
 }
 
 fn rt_merge(chunk: RtChunk, first: RtCluster, second: RtCluster) -> RtCluster {
-    // `a` is the first to be closed: the fuller, or else the smaller.
+    // `a` is the first to be closed: the smaller, if it has three children or more.
     var a = first;
     var b = second;
-    if b.count > a.count || (b.count == a.count && rt_half_area(a.low, a.high) > rt_half_area(b.low, b.high)) {
+    if a.count < 3 || (b.count >= 3 && rt_half_area(a.low, a.high) > rt_half_area(b.low, b.high)) {
         a = second;
         b = first;
     }

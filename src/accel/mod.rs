@@ -160,11 +160,8 @@ impl Accel {
             return Ok(Builds::none(&self.gpu.queue));
         }
         let encoder = self.gpu.encoder("rt upkeep");
-        let recording = Recording {
-            frame,
-            transfers: transfers.take(&encoder),
-            ..self.backend.take_recording()
-        };
+        let mut recording = self.backend.take_recording();
+        (recording.frame, recording.transfers) = (frame, transfers.take(&encoder));
         let builds = self.encode(recording, encoder)?;
         self.is_intact = true;
         Ok(builds)
