@@ -103,7 +103,7 @@ try {
       await shows(tab, `${name} | reflections medium`);
       await tab.screenshot({ path: `${output}/${name}.png` });
     };
-    await tab.goto(address);
+    await tab.goto(`${address}?indirect=sky`);
     await looks("streaming_chunks");
     await tab.getByText("Interior").click();
     await looks("interior");

@@ -6,7 +6,7 @@ const SKY: Vec3 = vec3(0.25, 0.5, 1.0);
 
 #[test]
 fn a_scene_empties_and_fills_with_and_without_lights() -> Result<()> {
-    each_pair(Default::default(), |mut rig| {
+    each_pair(sky_lit(), |mut rig| {
         rig.scene.set_environment(Environment::Uniform(SKY.into()))?;
         for _ in ["without lights", "with"] {
             for _ in 0..2 {

@@ -63,8 +63,7 @@ fn a_cast_may_be_larger_than_a_binding() -> Result<()> {
     with_gpu(Features::empty(), |gpu| {
         let limits =
             wgpu::Limits { max_storage_buffer_binding_size: 1 << 24, ..gpu.device.limits() };
-        let descriptor = SceneDescriptor { indirect: Indirect::Sky, ..Default::default() };
-        let mut rig = Rig::new(&with_limits(gpu, limits)?, descriptor)?;
+        let mut rig = Rig::new(&with_limits(gpu, limits)?, sky_lit())?;
         rig.add(&roof(2.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
         rig.frame()?;
         let is_under_roof = |at: usize| at.is_multiple_of(7);
@@ -192,7 +191,7 @@ fn a_scene_cannot_be_traced_before_it_is_prepared_or_with_bad_settings() -> Resu
 
 #[test]
 fn a_lost_device_gives_errors() -> Result<()> {
-    each_pair(Default::default(), |mut rig| {
+    each_pair(sky_lit(), |mut rig| {
         let object = rig.add(&roof(2.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
         let mut canvas = Canvas::new(&rig.gpu, Format::new([4, 4]));
         canvas.draw(Lens::overhead(), &[Surface::floor(0.0)]);

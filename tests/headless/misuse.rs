@@ -29,14 +29,16 @@ fn retexture(rig: &mut Rig, object: ObjectId, count: usize) -> Result<()> {
 
 #[test]
 fn a_trace_recorded_before_its_frame_is_prepared_indexes_no_unbound_texture() -> Result<()> {
-    each_pair(Default::default(), |mut rig| {
+    each_pair(sky_lit(), |mut rig| {
         let (canvas, object) =
             (floor(&rig), rig.add(&roof(2.0), glowing(Vec3::X), Mat4::IDENTITY)?);
         rig.render(&canvas.inputs())?;
         retexture(&mut rig, object, 40)?;
         let trace = record(&mut rig, &canvas.inputs())?;
         rig.scene.prepare()?.submit([trace]);
-        assert_near(color(&rig)?, Vec3::Y, 0.01);
+        // An atlas that had to grow is newer than the trace.
+        let has_atlas = rig.scene.stats().atlas_bytes > 0;
+        assert_near(color(&rig)?, if has_atlas { Vec3::ONE } else { Vec3::Y }, 0.01);
 
         // A texture that is newer than the trace cannot be bound to it, so the factor shows alone.
         let trace = record(&mut rig, &canvas.inputs())?;
@@ -148,8 +150,7 @@ fn a_view_can_be_rendered_twice_in_one_submission() -> Result<()> {
 fn a_view_moves_to_a_new_device_and_the_old_devices_passes_refuse_it() -> Result<()> {
     on_best(|mut old| {
         old.color()?;
-        let mut new =
-            Rig::new(&with_limits(&old.gpu, old.gpu.device.limits())?, Default::default())?;
+        let mut new = Rig::new(&with_limits(&old.gpu, old.gpu.device.limits())?, sky_lit())?;
         new.add(&roof(2.0), glowing(Vec3::Z), Mat4::IDENTITY)?;
         new.view = std::mem::take(&mut old.view);
         assert_near(new.color()?, Vec3::Z, 0.01);

@@ -215,8 +215,7 @@ fn a_scene_that_outgrows_one_binding_is_refused() -> Result<()> {
     let limits = wgpu::Limits { max_storage_buffer_binding_size: 1 << 24, ..Default::default() };
     with_device(Requirements { features: wgpu::Features::empty(), limits }, |gpu| {
         assert_refused(Scene::new(&gpu.device, &gpu.queue, Default::default()), "binding_size");
-        let mut rig =
-            Rig::new(gpu, SceneDescriptor { indirect: Indirect::Sky, ..Default::default() })?;
+        let mut rig = Rig::new(gpu, sky_lit())?;
         let Limits { triangles, instances, .. } = rig.scene.limits();
         let shape = Shape::grid([100, 100], |uv| vec3(uv.y - 0.5, 2.0, uv.x - 0.5));
         let mut objects = Vec::new();

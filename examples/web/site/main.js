@@ -10,6 +10,10 @@ const DROP_FILES =
   "The files stay on your device.";
 // The picture is scaled up from at most this many pixels.
 const MAX_PIXELS = 1920 * 1080;
+// The examples' flags, as in ?quality=low&indirect=sky.
+const OPTIONS = [...new URLSearchParams(location.search)]
+  .filter(([name]) => ["quality", "indirect", "bounces", "taa", "debug"].includes(name))
+  .map(([name, value]) => `--${name}=${value}`);
 
 const [canvas, notice, message, progress, picker, statistics, keys] = [
   "canvas",
@@ -75,7 +79,7 @@ async function play([name, ...flags], files = []) {
     await nextFrame().then(nextFrame);
     if (isOver()) return;
     files.forEach((file, at) => page.addFile(file.name, contents[at]));
-    show = page.play([name, "--size", pictureSize().join("x"), ...flags], canvas);
+    show = page.play([name, "--size", pictureSize().join("x"), ...OPTIONS, ...flags], canvas);
     keys.textContent = show.keys();
     tell("Compiling shaders…", { isBusy: true });
 

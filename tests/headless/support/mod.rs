@@ -11,7 +11,7 @@ pub use canvas::{Canvas, Format, Image, Lens, Surface, difference, mean, rgb};
 pub use glam::{Mat4, Vec3, Vec4, vec3};
 pub use model::Model;
 pub use oracle::{Oracle, Solid};
-pub use rig::{Rig, each_pair, each_tracer, each_tracer_with, on_best, on_best_with};
+pub use rig::{Rig, each_pair, each_tracer, each_tracer_with, on_best, on_best_with, sky_lit};
 pub use validation::{with_device, with_driver_tracing, with_gpu, with_plain_gpu};
 pub use wgpu_rt_reflections::*;
 

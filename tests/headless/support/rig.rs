@@ -27,6 +27,11 @@ pub fn each_pair(descriptor: SceneDescriptor, test: impl FnMut(Rig) -> Result<()
     Ok(())
 }
 
+/// For tests that render, and need no traced light. Its shaders take far longer to compile.
+pub fn sky_lit() -> SceneDescriptor {
+    SceneDescriptor { indirect: Indirect::Sky, ..Default::default() }
+}
+
 /// Under an unoccluded sky, whose light is exact and needs no frames to settle.
 pub fn each_tracer(test: impl FnMut(Rig) -> Result<()>) -> Result<()> {
     each_tracer_with(Indirect::Sky, test)
