@@ -96,7 +96,7 @@ impl Backend for Portable {
         let is_metal = self.gpu.backend == wgpu::Backend::Metal;
         let compaction =
             if is_metal { CompactionSupport::None } else { CompactionSupport::OnRequest };
-        Capabilities { refits: false, keeps_scratch: false, compaction }
+        Capabilities { refits: false, keeps_scratch: false, compaction, least_part: None }
     }
 
     fn capacity(&self) -> Capacity {

@@ -4,7 +4,7 @@ use super::{Gpu, Grid, Linker, Pipeline, SharedGroups, Source};
 use crate::{MAX_COORDINATE, Result};
 
 /// Threads in a workgroup, and workgroups in a row of a dispatch.
-const WIDTH: u32 = 128;
+pub(crate) const WIDTH: u32 = 128;
 
 /// Adds the constants that every kernel may use.
 pub(crate) fn link(linker: Linker, file: &str) -> Source {

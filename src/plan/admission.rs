@@ -30,6 +30,8 @@ pub(super) struct Admission<'a, 'changes, L> {
     /// What is left under the cap. Each step takes from it.
     pub room: Room,
     pub viewer: Vec3,
+    /// The most triangles of one BLAS that this frame builds.
+    pub largest_part: u32,
     /// The frame of the oldest distance that has been used.
     pub ranked_as_of: u64,
 }
@@ -109,15 +111,24 @@ impl<L: DrawList> Admission<'_, '_, L> {
                 record.new_blas.insert((kind, self.sizes.blas_sizes(&record.slice, kind)?)).1
             }
         };
+        let (record, [start, end]) = (&self.residency[geometry], self.next_part(geometry));
         Ok(Candidate {
             structure: Structure::Blas(geometry),
             priority,
-            triangles,
-            bytes: sizes.structure,
+            triangles: end - start,
+            bytes: if start == 0 { sizes.structure } else { 0 },
             scratch: sizes.build_transient().max(sizes.max_scratch()),
             is_urgent: record.is_urgent,
             waiting_since: record.waiting_since,
         })
+    }
+
+    fn next_part(&self, geometry: GeometryIndex) -> [u32; 2] {
+        let record = &self.residency[geometry];
+        let is_divisible = !record.is_urgent && self.list.geometry(geometry).pose.is_none();
+        let left = record.slice.triangles() - record.progress;
+        let size = if is_divisible { left.min(self.largest_part) } else { left };
+        [record.progress, record.progress + size]
     }
 
     fn residents(&mut self) -> Vec<Resident> {
@@ -163,9 +174,20 @@ impl<L: DrawList> Admission<'_, '_, L> {
     fn create(&mut self, geometry: GeometryIndex) {
         let (kind, sizes) =
             self.residency[geometry].new_blas.expect("every candidate has been sized");
+        let (pose, slice) = (self.list.geometry(geometry).pose, self.residency[geometry].slice);
+        let (part, scratch) = (self.next_part(geometry), ScratchOffset::Transient(0));
+        let mode = if part[0] == 0 { BuildMode::Create } else { BuildMode::Continue };
+        if mode == BuildMode::Create {
+            self.ledger.blas += sizes.structure;
+        }
+        let build = BlasBuild { geometry, slice, kind, pose, mode, part, sizes, scratch };
+        self.plan.builds.push(build);
+        if !build.is_finished() {
+            self.residency[geometry].progress = part[1];
+            return;
+        }
         let (serial, built_in) = (self.residency.next_serial(), self.plan.frame);
-        let pose =
-            self.list.geometry(geometry).pose.map(|slot| TracedPose { slot, ..Default::default() });
+        let pose = pose.map(|slot| TracedPose { slot, ..Default::default() });
         self.residency.add_blas(
             geometry,
             Blas { serial, kind, sizes, built_in, pose },
@@ -174,7 +196,6 @@ impl<L: DrawList> Admission<'_, '_, L> {
         if kind == (BlasKind::Static { is_compactable: true }) {
             self.compactor.enqueue(geometry, serial, built_in);
         }
-        self.push_build(geometry, BuildMode::Create);
         self.placement.invalidate(geometry, self.list, self.residency);
     }
 
@@ -188,6 +209,7 @@ impl<L: DrawList> Admission<'_, '_, L> {
             kind: blas.kind,
             pose: blas.pose.map(|pose| pose.slot),
             mode,
+            part: [0, record.slice.triangles()],
             sizes: blas.sizes,
             scratch: ScratchOffset::Transient(0),
         });

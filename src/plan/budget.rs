@@ -11,6 +11,9 @@ const HYSTERESIS: f32 = 1.1;
 pub(super) const OVERDUE_FRAMES: u64 = 8;
 
 /// The most work for one frame. A frame with anything waiting serves at least one mesh.
+///
+/// The software builder spreads a static mesh over frames if it is larger than both
+/// `build_triangles` and 65,536.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Budget {
     /// Triangles of new BLAS, nearest first. Default: 12,288.

@@ -97,11 +97,18 @@ pub(crate) struct BlasBuild {
     pub kind: BlasKind,
     pub pose: Option<PoseSlot>,
     pub mode: BuildMode,
+    /// The share of the work that this frame does, from and to, counted in triangles. It is all of
+    /// it, unless the back end [builds in parts](super::inputs::Capabilities::least_part).
+    pub part: [u32; 2],
     pub sizes: Sizes,
     pub scratch: ScratchOffset,
 }
 
 impl BlasBuild {
+    pub fn is_finished(&self) -> bool {
+        self.part[1] == self.slice.triangles()
+    }
+
     pub fn scratch_bytes(&self) -> u64 {
         if self.mode == BuildMode::Refit {
             self.sizes.refit_scratch
@@ -115,6 +122,8 @@ impl BlasBuild {
 pub(crate) enum BuildMode {
     /// The geometry has no BLAS yet.
     Create,
+    /// A later part of that.
+    Continue,
     Rebuild,
     Refit,
 }

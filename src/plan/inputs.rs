@@ -108,6 +108,8 @@ pub(crate) struct Capabilities {
     /// Whether one scratch buffer can serve frame after frame.
     pub keeps_scratch: bool,
     pub compaction: CompactionSupport,
+    /// If a static BLAS can be built over several frames, the fewest triangles worth a frame.
+    pub least_part: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -242,6 +242,9 @@ impl Planner {
         self.take_changes(changes, list, &mut plan);
 
         let capacity = self.next_capacity(list.count());
+        let largest_part = self.settings.capabilities.least_part.map_or(u32::MAX, |least| {
+            budget.build_triangles.clamp(least.into(), u32::MAX.into()) as u32
+        });
         let Self { residency, placement, ledger, compactor, .. } = self;
         let mut admission = Admission {
             list,
@@ -253,6 +256,7 @@ impl Planner {
             plan: &mut plan,
             room,
             viewer: self.viewer,
+            largest_part,
             ranked_as_of: self.frame,
         };
         self.shut_out = admission.build_and_evict(budget.build_triangles, capacity)?;
@@ -274,7 +278,9 @@ impl Planner {
         self.totals.blas_retired += self.residency.release_orphans(&mut self.ledger, &mut plan);
         let has_posed = self.residency.posed_blas_count > 0;
         self.ledger.place_scratch(&mut plan, self.settings.capabilities.keeps_scratch, has_posed);
-        if self.ledger.lasting_bytes() < admitted_bytes {
+        // A BLAS that is under way cannot be evicted, and one that is finished can.
+        let has_continued = plan.builds.iter().any(|build| build.mode == BuildMode::Continue);
+        if self.ledger.lasting_bytes() < admitted_bytes || has_continued {
             self.ranking_changed_in = self.frame + 1;
         }
         self.finish(&mut plan);
@@ -335,8 +341,9 @@ impl Planner {
 
     fn finish(&mut self, plan: &mut FramePlan) {
         let refits = plan.builds.iter().filter(|build| build.mode == BuildMode::Refit).count();
+        let finished = plan.builds.iter().filter(|build| build.is_finished()).count();
         let totals = &mut self.totals;
-        totals.blas_built += (plan.builds.len() - refits) as u64;
+        totals.blas_built += (finished - refits) as u64;
         totals.blas_refitted += refits as u64;
         totals.blas_compacted += plan.compact.len() as u64;
         totals.tlas_builds += u64::from(plan.tlas_work != TlasWork::None);

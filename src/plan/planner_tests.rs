@@ -68,6 +68,8 @@ struct Device {
     /// Each with its bytes, and a number that is new for each BLAS.
     blases: BTreeMap<GeometryIndex, (u64, u64)>,
     created: u64,
+    /// How far each BLAS that is built in parts has got.
+    unfinished: BTreeMap<GeometryIndex, u32>,
     /// By TLAS index: the row, the instance, its BLAS's number and its transform.
     instances: BTreeMap<u32, (Row, Instance, u64, Model)>,
     capacity: u32,
@@ -110,6 +112,10 @@ impl Device {
         lasting + self.kept_scratch + self.in_flight.iter().map(|held| held.1).sum::<u64>()
     }
 
+    fn is_built(&self, geometry: GeometryIndex) -> bool {
+        self.blases.contains_key(&geometry) && !self.unfinished.contains_key(&geometry)
+    }
+
     fn create(&mut self, geometry: GeometryIndex, bytes: u64) -> Option<u64> {
         self.created += 1;
         self.blases.insert(geometry, (bytes, self.created)).map(|old| old.0)
@@ -137,6 +143,7 @@ impl Device {
             .iter()
             .map(|geometry| self.blases.remove(geometry).unwrap().0)
             .sum::<u64>();
+        self.unfinished.retain(|geometry, _| !plan.retired.contains(geometry));
         self.acquired.retain(|geometry| !plan.released.contains(geometry));
         self.in_flight.push_back((plan.frame, freed));
 
@@ -151,6 +158,7 @@ impl Device {
         );
         for (_, instance, blas, model) in self.instances.values() {
             assert_eq!(self.blases[&instance.geometry].1, *blas, "an instance has a dead BLAS");
+            assert!(self.is_built(instance.geometry));
             assert!(model.is_traceable() && instance.visibility != Visibility::Hidden);
         }
         assert!(self.blases.keys().all(|geometry| self.acquired.contains(geometry)));
@@ -168,6 +176,9 @@ impl Device {
             if build.mode == BuildMode::Create {
                 assert_eq!(self.create(build.geometry, build.sizes.structure), None);
             }
+            assert_eq!(self.unfinished.remove(&build.geometry).unwrap_or(0), build.part[0]);
+            self.unfinished
+                .extend((!build.is_finished()).then_some((build.geometry, build.part[1])));
             assert_eq!(
                 self.blases[&build.geometry].0,
                 90 * u64::from(build.slice.triangles()),
@@ -250,11 +261,15 @@ impl Game {
     fn new(
         mode: RtDynamicMode,
         memory_cap: Option<u64>,
-        refits: bool,
+        (refits, least_part): (bool, Option<u32>),
         build_triangles: u64,
     ) -> Self {
-        let capabilities =
-            Capabilities { refits, keeps_scratch: refits, compaction: CompactionSupport::Full };
+        let capabilities = Capabilities {
+            refits,
+            keeps_scratch: refits,
+            compaction: CompactionSupport::Full,
+            least_part,
+        };
         let settings = PlannerSettings {
             mode,
             memory_cap,
@@ -388,8 +403,8 @@ impl Game {
         {
             let (draw, model) = world.rows[&row];
             let is_empty = world.geometry(draw.geometry).slice.triangles() == 0;
-            let can_stand_in = device.blases.contains_key(&old)
-                && world.geometry(old).contents == Contents::Intact;
+            let can_stand_in =
+                device.is_built(old) && world.geometry(old).contents == Contents::Intact;
             if draw.visibility != Visibility::Hidden
                 && model.is_traceable()
                 && can_stand_in
@@ -407,9 +422,7 @@ impl Game {
                 (instance.visibility, instance.flags, traced),
                 (draw.visibility, draw.flags, model)
             );
-            assert!(
-                instance.geometry == draw.geometry || !device.blases.contains_key(&draw.geometry)
-            );
+            assert!(instance.geometry == draw.geometry || !device.is_built(draw.geometry));
             assert!(
                 instance.geometry == draw.geometry
                     || world.geometry(instance.geometry).contents == Contents::Intact
@@ -470,10 +483,11 @@ proptest! {
         mode in prop::sample::select(&[RtDynamicMode::Auto, RtDynamicMode::Auto, RtDynamicMode::Tlas, RtDynamicMode::Rebuild]),
         cap in prop::option::of(20_000..120_000u64),
         refits in prop::bool::weighted(0.7),
+        least_part in prop::option::of(40..80u32),
         triangles in 0..300u64,
         frames in vec((vec((edit(), 0..300usize), 0..4), 0..4u64), 1..50),
     ) {
-        let mut game = Game::new(mode, cap, refits, triangles);
+        let mut game = Game::new(mode, cap, (refits, least_part), triangles);
         for (edits, latency) in frames {
             edits.into_iter().for_each(|(edit, pick)| game.edit(edit, pick));
             game.frame(latency);
@@ -493,7 +507,7 @@ proptest! {
         churning in vec(1..200u32, 1..4),
         budget in 0..300u64,
     ) {
-        let mut game = Game::new(RtDynamicMode::Auto, None, true, budget);
+        let mut game = Game::new(RtDynamicMode::Auto, None, (true, None), budget);
         let mut add = |triangles, x| {
             let geometry = game.geometry(triangles);
             game.spawn(geometry, x)
@@ -512,7 +526,7 @@ proptest! {
 
 #[test]
 fn a_nudge_refits_and_an_edit_reuses_its_blas() {
-    let mut game = Game::new(RtDynamicMode::Auto, None, true, 1000);
+    let mut game = Game::new(RtDynamicMode::Auto, None, (true, None), 1000);
     let totals = [Edit::Clone, Edit::Slide(0.25), Edit::CutOut, Edit::Clone].map(|edit| {
         game.edit(edit, 0);
         game.frame(0);

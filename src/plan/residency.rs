@@ -57,6 +57,9 @@ pub(super) struct Record {
     pub blas: Option<Blas>,
     /// What a new BLAS would take, once that has been asked.
     pub new_blas: Option<(BlasKind, Sizes)>,
+    /// The triangles' worth of work that has been done on a BLAS that is built in parts. It has its
+    /// memory already.
+    pub progress: u32,
     /// Nothing can stand in for it, so it is built outside the budget.
     pub is_urgent: bool,
     /// The frame since which its rows have lacked the BLAS that they want.
@@ -207,7 +210,8 @@ impl Residency {
     fn inherit_wait(&mut self, old: GeometryIndex, new: GeometryIndex, list: &impl DrawList) {
         let mut is_urgent = list.geometry(old).contents == Contents::Rewritten;
         if !self[old].is_ready() {
-            is_urgent |= self[old].is_urgent;
+            // In parts, it might be replaced again each time before it was finished.
+            is_urgent |= self[old].is_urgent || self[old].progress > 0;
             self[new].waiting_since = self[new].waiting_since.min(self[old].waiting_since);
         }
         self[new].is_urgent |= is_urgent && !self[new].is_ready();
@@ -243,8 +247,9 @@ impl Residency {
         (record.priority, frame)
     }
 
+    /// The ledger must have its structure already.
     pub fn add_blas(&mut self, index: GeometryIndex, blas: Blas, ledger: &mut Ledger) {
-        ledger.blas += blas.sizes.structure;
+        self[index].progress = 0;
         self.blas_count += 1;
         if blas.kind == BlasKind::Posed {
             self.posed_blas_count += 1;
@@ -253,22 +258,28 @@ impl Residency {
         (self[index].blas, self[index].is_urgent) = (Some(blas), false);
     }
 
-    /// Returns whether there was a BLAS.
+    /// Returns whether there was a finished BLAS.
     pub fn retire_blas(
         &mut self,
         index: GeometryIndex,
         ledger: &mut Ledger,
         plan: &mut FramePlan,
     ) -> bool {
-        let Some(blas) = self[index].blas.take() else { return false };
-        ledger.blas -= blas.sizes.structure;
-        ledger.retire(plan.frame, blas.sizes.structure);
+        let record = &mut self[index];
+        let begun = record.new_blas.filter(|_| std::mem::take(&mut record.progress) > 0);
+        let blas = record.blas.take();
+        if let Some(sizes) = blas.as_ref().map(|blas| blas.sizes).or(begun.map(|(_, sizes)| sizes))
+        {
+            ledger.blas -= sizes.structure;
+            ledger.retire(plan.frame, sizes.structure);
+            plan.retired.push(index);
+        }
+        let Some(blas) = blas else { return false };
         self.blas_count -= 1;
         if blas.kind == BlasKind::Posed {
             self.posed_blas_count -= 1;
             self.has_lost_posed = true;
         }
-        plan.retired.push(index);
         true
     }
 

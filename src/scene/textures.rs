@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::LazyLock};
 
 use glam::{Vec3, Vec4};
-use wgpu::{BindingResource, ShaderStages, TextureFormat, TextureView};
+use wgpu::{BindingResource, ShaderStages, TextureFormat, TextureSampleType::Float, TextureView};
 
 use super::atlas::Atlas;
 use crate::{
@@ -181,6 +181,11 @@ impl Textures {
     }
 
     fn check_view(&self, view: &TextureView) -> Result<()> {
+        // A browser would answer the probe too late to refuse the call.
+        let format = view.texture().format();
+        let kind = format.sample_type(None, Some(self.gpu.features));
+        let is_filterable = kind.is_none_or(|kind| kind == Float { filterable: true });
+        ensure!(is_filterable, "a pooled texture must be filterable, and {format:?} is not");
         let resources = [("view", BindingResource::TextureView(view))];
         self.gpu.checked(|| Ok(self.probe.bind(&self.gpu, &resources))).map(drop)
     }

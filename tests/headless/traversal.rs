@@ -236,3 +236,41 @@ fn a_scene_that_outgrows_one_binding_is_refused() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn a_large_mesh_is_built_over_frames_while_the_last_one_stands_in() -> Result<()> {
+    in_software(Default::default(), |mut rig| {
+        let hills = |height: f32| {
+            Shape::grid([330, 330], |uv| {
+                (6.0 * vec3(uv.y, 0.0, uv.x) - 3.0).with_y(height + 0.2 * (9.0 * uv.x).sin())
+            })
+        };
+        let mesh = rig.scene.add_mesh(roof(9.0).data())?;
+        rig.draw(mesh, Mat4::IDENTITY)?;
+        rig.frame()?;
+        rig.scene.replace_mesh(mesh, hills(2.0).data())?;
+        for x in 1..4 {
+            assert_eq!(rig.heights([0.0])?, [9.0]);
+            // Other builds come between its parts.
+            rig.add(&roof(5.0), Material::default(), at(90.0 * x as f32, 0.0, 0.0))?;
+        }
+        assert_eq!(rig.settle()?.totals.blas_built, 5);
+        let (mut random, shape) = (Random(4), hills(2.0));
+        let aim = |_| {
+            let corners = &shape.indices[3 * random.below(shape.indices.len() / 3)..][..3];
+            corners.iter().map(|&at| shape.positions[at as usize]).sum::<Vec3>() / 3.0
+        };
+        let centres: Vec<_> = (0..20_000).map(aim).collect();
+        let rays: Vec<_> = centres.iter().map(|at| Ray::new(at.with_y(0.0), Vec3::Y)).collect();
+        let found = distances(&mut rig, &rays)?;
+        assert!(found.iter().zip(centres).all(|(y, centre)| (y - centre.y).abs() < 1e-4));
+
+        // One that is replaced on every frame still appears.
+        for height in [4.0, 6.0] {
+            rig.scene.replace_mesh(mesh, hills(height).data())?;
+            rig.frame()?;
+        }
+        assert!(rig.heights([0.0])?[0] > 5.0);
+        Ok(())
+    })
+}

@@ -106,7 +106,12 @@ impl SizeQueries for Native {
 
 impl Backend for Native {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { refits: true, keeps_scratch: true, compaction: CompactionSupport::Full }
+        Capabilities {
+            refits: true,
+            keeps_scratch: true,
+            compaction: CompactionSupport::Full,
+            least_part: None,
+        }
     }
 
     fn capacity(&self) -> Capacity {

@@ -1,5 +1,7 @@
 //! The kernels that build and refit trees, of triangles and of instances alike.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 use wgpu::{Buffer, BufferUsages};
 
@@ -13,6 +15,8 @@ use crate::{
 const MERGE_WIDTH: u32 = 4;
 /// More than there can be levels, or rounds of merging.
 const STEPS: u32 = 10;
+/// One element of `rt_bounds`.
+const BOUNDS_BYTES: usize = size_of::<[u32; 6]>();
 
 /// `RtTreeJob` in WGSL.
 #[repr(C)]
@@ -34,6 +38,27 @@ pub(super) struct Batch {
     built_chunks: [u32; LEVELS],
 }
 
+/// In the order of their entry points.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kernel {
+    Bound,
+    Sort,
+    Merge,
+    Cluster,
+    Fit,
+}
+
+const ENTRY_POINTS: [&str; 5] =
+    ["rt_bound_leaves", "rt_sort_chunks", "rt_merge_runs", "rt_cluster_level", "rt_fit_level"];
+
+/// One dispatch. Its chunks do not depend on each other.
+#[derive(Clone, Copy, Debug)]
+struct Stage {
+    kernel: Kernel,
+    step: u32,
+    chunks: u32,
+}
+
 impl Batch {
     /// Every build must come before the first refit.
     pub fn push(&mut self, tree: Tree, leaves: Leaves, is_refit: bool) {
@@ -42,19 +67,57 @@ impl Batch {
             level.first_chunk = *chunks;
             *chunks += level.slots.div_ceil(CHUNK);
         }
-        let runs = leaves.count().div_ceil(CHUNK);
-        let merges = (runs.max(1) - 1).checked_ilog(MERGE_WIDTH).map_or(0, |log| log + 1);
+        let runs = if is_refit { 1 } else { leaves.count().div_ceil(CHUNK).max(1) };
+        let merges = (runs - 1).checked_ilog(MERGE_WIDTH).map_or(0, |log| log + 1);
         let has_instances = matches!(leaves, Leaves::Instances(_)).into();
-        self.jobs.push(TreeJob {
-            tree,
-            has_instances,
-            merges: merges * u32::from(!is_refit),
-            levels,
-        });
+        self.jobs.push(TreeJob { tree, has_instances, merges, levels });
         if !is_refit {
             self.built_chunks = self.chunks;
         }
     }
+
+    fn stages(&self) -> impl Iterator<Item = Stage> {
+        let merges = self.jobs.iter().map(|job| job.merges).max().unwrap_or(0);
+        let sorting = [(Kernel::Bound, 0), (Kernel::Sort, 0)]
+            .into_iter()
+            .chain((0..merges).map(|round| (Kernel::Merge, round)))
+            .map(|(kernel, step)| Stage { kernel, step, chunks: self.built_chunks[0] });
+        let levels = (0..).zip(self.built_chunks.into_iter().zip(self.chunks));
+        sorting.chain(levels.flat_map(|(step, (built, chunks))| {
+            let cluster = Stage { kernel: Kernel::Cluster, step, chunks: built };
+            [cluster, Stage { kernel: Kernel::Fit, step, chunks }]
+        }))
+    }
+}
+
+/// A build that is spread over frames.
+#[derive(Debug)]
+pub(super) struct Progress {
+    /// As `rt_bounds` has them, which other builds would write over.
+    bounds: Buffer,
+}
+
+impl Progress {
+    pub fn new(gpu: &Gpu) -> Self {
+        Self {
+            bounds: gpu.buffer("rt bounds of a tree", BOUNDS_BYTES as u64, BufferUsages::STORAGE),
+        }
+    }
+}
+
+/// The chunks of each stage that fall in `part` of all the work, of which there is `whole`.
+///
+/// A dispatch is rounded up to whole rows of workgroups, so the cuts fall between rows.
+fn divide(stages: &[u32], part: [u32; 2], whole: u32) -> impl Iterator<Item = Range<u32>> {
+    let rows = stages.iter().map(|chunks| chunks.div_ceil(kernel::WIDTH));
+    let total = u64::from(rows.clone().sum::<u32>());
+    let cuts = part.map(|done| (total * u64::from(done) / u64::from(whole)) as u32);
+    rows.zip(stages).scan(0, move |before, (rows, &chunks)| {
+        let [start, end] =
+            cuts.map(|cut| (cut.saturating_sub(*before) * kernel::WIDTH).min(chunks));
+        *before += rows;
+        Some(start..end)
+    })
 }
 
 pub(crate) fn source() -> Source {
@@ -66,39 +129,34 @@ pub(crate) fn source() -> Source {
 
 #[derive(Debug)]
 pub(super) struct Builder {
-    bound: Pipeline,
-    sort: Pipeline,
-    merge: Pipeline,
-    cluster: Pipeline,
-    fit: Pipeline,
+    kernels: [Pipeline; ENTRY_POINTS.len()],
     /// A uniform for each number, so that the dispatches of a batch need no copies between them.
     steps: Vec<Buffer>,
     bounds: Table,
 }
 
+fn write_jobs(jobs: &[TreeJob], transfers: &mut Transfers) -> Result<Buffer> {
+    let header = kernel::jobs_header(jobs.len(), 0);
+    transfers.write_parameters(&[bytemuck::bytes_of(&header), bytemuck::cast_slice(jobs)])
+}
+
 impl Builder {
     pub fn new(gpu: &Gpu) -> Result<Self> {
-        let entry_points = [
-            "rt_bound_leaves",
-            "rt_sort_chunks",
-            "rt_merge_runs",
-            "rt_cluster_level",
-            "rt_fit_level",
-        ];
-        let [bound, sort, merge, cluster, fit] = kernel::compile(gpu, &source(), entry_points)?;
-        let steps = (0..STEPS).map(|step| gpu.uniform_buffer("rt build step", &step)).collect();
-        let bounds =
-            Table::new(gpu, "bounds of trees", size_of::<[u32; 6]>(), BufferUsages::empty());
-        Ok(Self { bound, sort, merge, cluster, fit, steps, bounds })
+        Ok(Self {
+            kernels: kernel::compile(gpu, &source(), ENTRY_POINTS)?,
+            steps: (0..STEPS).map(|step| gpu.uniform_buffer("rt build step", &step)).collect(),
+            bounds: Table::new(gpu, "bounds of trees", BOUNDS_BYTES, BufferUsages::empty()),
+        })
     }
 
     /// `rows` is the entry table, which has the instances' models.
     pub fn run(
         &mut self,
-        Batch { jobs, chunks, built_chunks }: &Batch,
+        batch: &Batch,
         [heap, rows]: [&Buffer; 2],
         transfers: &mut Transfers,
     ) -> Result<()> {
+        let Batch { jobs, chunks, built_chunks } = batch;
         if chunks[0] == 0 {
             return Ok(());
         }
@@ -107,28 +165,52 @@ impl Builder {
             self.bounds.fit(transfers, built as u64)?;
             transfers.push(Command::Clear(self.bounds.buffer.clone()));
         }
-        let header = kernel::jobs_header(jobs.len(), 0);
-        let parameters = transfers
-            .write_parameters(&[bytemuck::bytes_of(&header), bytemuck::cast_slice(jobs)])?;
-        let mut run = |pipeline: &Pipeline, step: usize, workgroups: u32| {
-            let buffers = [
-                ("rt_tree_jobs", &parameters),
-                ("rt_bvh", heap),
-                ("rt_entries", rows),
-                ("rt_bounds", &self.bounds.buffer),
-                ("rt_step", &self.steps[step]),
-            ];
-            transfers.run(pipeline, &buffers, workgroups);
-        };
-        run(&self.bound, 0, built_chunks[0]);
-        run(&self.sort, 0, built_chunks[0]);
-        for round in 0..jobs.iter().map(|job| job.merges).max().unwrap_or(0) {
-            run(&self.merge, round as usize, built_chunks[0]);
+        let buffers = [&write_jobs(jobs, transfers)?, heap, rows, &self.bounds.buffer];
+        batch.stages().for_each(|stage| self.dispatch(stage, buffers, transfers));
+        Ok(())
+    }
+
+    /// Does a `part` of one tree's build, as [`BlasBuild`](crate::plan::frame::BlasBuild) counts it.
+    /// Its first stage is `gather`, which puts a range of the leaves in place.
+    pub fn run_part(
+        &self,
+        (tree, leaves): (Tree, Leaves),
+        (part, progress): ([u32; 2], &Progress),
+        [heap, rows]: [&Buffer; 2],
+        gather: impl FnOnce(Range<u32>, &mut Transfers) -> Result<()>,
+        transfers: &mut Transfers,
+    ) -> Result<()> {
+        let mut batch = Batch::default();
+        batch.push(tree, leaves, false);
+        let sizes = [batch.chunks[0]].into_iter().chain(batch.stages().map(|stage| stage.chunks));
+        let sizes: Vec<_> = sizes.collect();
+        let mut shares = divide(&sizes, part, leaves.count());
+        let Range { start, end } = shares.next().unwrap_or_default();
+        if start < end {
+            gather(start * CHUNK..(end * CHUNK).min(leaves.count()), transfers)?;
         }
-        for level in 0..LEVELS {
-            run(&self.cluster, level, built_chunks[level]);
-            run(&self.fit, level, chunks[level]);
+        for (stage, share) in batch.stages().zip(shares).filter(|(_, share)| !share.is_empty()) {
+            let mut job = batch.jobs[0];
+            job.levels.iter_mut().for_each(|level| level.first_chunk = share.start.wrapping_neg());
+            let buffers = [&write_jobs(&[job], transfers)?, heap, rows, &progress.bounds];
+            self.dispatch(Stage { chunks: share.end - share.start, ..stage }, buffers, transfers);
         }
         Ok(())
+    }
+
+    fn dispatch(
+        &self,
+        stage: Stage,
+        [jobs, heap, rows, bounds]: [&Buffer; 4],
+        transfers: &mut Transfers,
+    ) {
+        let buffers = [
+            ("rt_tree_jobs", jobs),
+            ("rt_bvh", heap),
+            ("rt_entries", rows),
+            ("rt_bounds", bounds),
+            ("rt_step", &self.steps[stage.step as usize]),
+        ];
+        transfers.run(&self.kernels[stage.kernel as usize], &buffers, stage.chunks);
     }
 }

@@ -7,8 +7,11 @@ pub(crate) mod build;
 mod heap;
 mod shape;
 
-use build::{Batch, Builder};
+use std::ops::Range;
+
+use build::{Batch, Builder, Progress};
 use heap::{Heap, Run};
+use rustc_hash::FxHashMap;
 #[cfg(test)]
 pub(crate) use shape::Level;
 use shape::{ADDRESSES_PER_BLOCK, BLOCK_BYTES, Leaves, MAX_TRIANGLE_BYTES};
@@ -35,6 +38,9 @@ use crate::{
 const INSTANCE_SHARE: u64 = 4;
 /// Of the heap, for each instance: that tree's share, beside its predecessor's while it grows.
 const INSTANCE_BYTES: u64 = 2 * 102;
+
+/// Triangles. A smaller share of a build would leave most GPUs partly idle.
+const LEAST_PART: u32 = 1 << 16;
 
 /// A tree's blocks in the heap.
 #[derive(Clone, Copy, Debug)]
@@ -63,6 +69,7 @@ pub(crate) fn relocation_source() -> Source {
 pub(super) struct Software {
     heap: Heap,
     blases: IndexVec<GeometryIndex, Option<Allocation>>,
+    unfinished: FxHashMap<GeometryIndex, Progress>,
     tlas: Option<Allocation>,
     instance_count: u32,
     /// What the heap's header names. Zeros mean that nothing is traced.
@@ -78,6 +85,7 @@ impl Software {
         Ok(Self {
             heap: Heap::new(gpu, memory_cap),
             blases: IndexVec::default(),
+            unfinished: FxHashMap::default(),
             tlas: None,
             instance_count: 0,
             published: Tree::default(),
@@ -100,6 +108,7 @@ impl Software {
         for &geometry in &plan.retired {
             let old = self.blases.entry(geometry).take();
             self.free(old);
+            self.unfinished.remove(&geometry);
         }
         let created = plan.builds.iter().filter(|build| build.mode == BuildMode::Create);
         let created =
@@ -150,11 +159,36 @@ impl Software {
         transfers.dispatch(&self.relocate, ("rt_jobs", &parameters), &buffers, self.instance_count)
     }
 
-    /// Copies the triangles of the plan's builds into their trees, and lists those.
+    /// Carries on the builds that are spread over frames.
+    fn build_parts(&mut self, Frame { plan, scene, entries, transfers }: &mut Frame) -> Result<()> {
+        for build in plan.builds.iter().filter(|build| !is_whole(build)) {
+            let Some(Allocation { tree, leaves, .. }) = self.blas(build.geometry) else { continue };
+            let progress = self.unfinished.remove(&build.geometry);
+            let progress = progress.unwrap_or_else(|| Progress::new(&transfers.gpu));
+            let (from, heap) = (scene.geometry_buffers().shared, self.heap.buffer());
+            let gather = |triangles: Range<u32>, transfers: &mut Transfers| {
+                let job = GatherJob::new(triangles.start.wrapping_neg(), &build.slice, &from);
+                let count = triangles.end - triangles.start;
+                self.gather.run((&[GatherJob { tree, ..job }], count), &from, heap, transfers)
+            };
+            let buffers = [heap, &entries.table.buffer];
+            self.builder.run_part(
+                (tree, leaves),
+                (build.part, &progress),
+                buffers,
+                gather,
+                transfers,
+            )?;
+            self.unfinished.extend((!build.is_finished()).then_some((build.geometry, progress)));
+        }
+        Ok(())
+    }
+
+    /// Copies the triangles of the plan's other builds into their trees, and lists those.
     fn gather(&self, Frame { plan, scene, transfers, .. }: &mut Frame) -> Result<Batch> {
         // A plan may refit a BLAS and retire it too.
-        let builds =
-            plan.builds.iter().filter_map(|build| Some((build, self.blas(build.geometry)?)));
+        let whole = plan.builds.iter().filter(|build| is_whole(build));
+        let builds = whole.filter_map(|build| Some((build, self.blas(build.geometry)?)));
         let buffers = scene.geometry_buffers();
         for (from, is_posed) in [(&buffers.shared, false), (&buffers.posed, true)] {
             let (mut jobs, mut triangles) = (Vec::new(), 0);
@@ -183,6 +217,10 @@ impl Software {
     }
 }
 
+fn is_whole(build: &BlasBuild) -> bool {
+    build.part[0] == 0 && build.is_finished()
+}
+
 fn sizes(blocks: u32) -> Result<Sizes> {
     Ok(Sizes { structure: u64::from(blocks) * BLOCK_BYTES, ..Default::default() })
 }
@@ -204,7 +242,12 @@ impl SizeQueries for Software {
 
 impl Backend for Software {
     fn capabilities(&self) -> Capabilities {
-        Capabilities { refits: true, keeps_scratch: false, compaction: CompactionSupport::None }
+        Capabilities {
+            refits: true,
+            keeps_scratch: false,
+            compaction: CompactionSupport::None,
+            least_part: Some(LEAST_PART),
+        }
     }
 
     fn capacity(&self) -> Capacity {
@@ -227,6 +270,7 @@ impl Backend for Software {
     fn record(&mut self, mut frame: Frame) -> Result<()> {
         let plan = frame.plan;
         let tlas = self.allocate(plan, frame.transfers)?;
+        self.build_parts(&mut frame)?;
         let blases = self.gather(&mut frame)?;
         let buffer = self.heap.buffer();
         let instances =
