@@ -1,11 +1,11 @@
 //! Each way in for geometry, up to but not including its BLAS.
 
 use anyhow::Result;
-use glam::{Vec3, vec3};
+use glam::{Mat4, Vec3, vec3};
 use wgpu::{BufferUsages, VertexFormat};
 use wgpu_rt_reflections::{
-    Attribute, GpuIndices, GpuMeshData, HostLayout, HostSlice, Indices, MeshData, MeshSource,
-    Scene, SceneDescriptor,
+    Attribute, DrawObject, GpuIndices, GpuMeshData, HostLayout, HostSlice, Indices, MeshData,
+    MeshSource, Scene, SceneDescriptor, Tracer,
 };
 
 use crate::{
@@ -32,7 +32,7 @@ pub fn run(gpu: &Gpu, report: &mut Report) -> Result<()> {
             .iter()
             .map(|at| [at.x.to_bits(), at.y.to_bits(), at.z.to_bits(), 0x7f00, 0])
             .collect();
-        let usage = BufferUsages::STORAGE | BufferUsages::BLAS_INPUT;
+        let usage = BufferUsages::STORAGE;
         let (vertices, indices) = (gpu.buffer(&interleaved, usage), gpu.buffer(&short, usage));
         let (bounds, index_format) = ([[-1.0; 3], [1.0; 3]], wgpu::IndexFormat::Uint16);
 
@@ -113,5 +113,38 @@ pub fn run(gpu: &Gpu, report: &mut Report) -> Result<()> {
             );
         }
     }
+    gpu.tracers().into_iter().try_for_each(|tracer| largest_mesh(gpu, tracer, report))
+}
+
+/// The frames from adding a mesh of two million triangles, or as many as fit, until it is traced.
+fn largest_mesh(gpu: &Gpu, tracer: Tracer, report: &mut Report) -> Result<()> {
+    let descriptor = SceneDescriptor { tracer, ..Default::default() };
+    let mut scene = Scene::new(&gpu.device, &gpu.queue, descriptor)?;
+    let side = (scene.limits().mesh_triangles / 2).isqrt().min(1000);
+    let shape = Shape::grid([side; 2], |uv| vec3(uv.x, (9.0 * uv.x).sin() * uv.y, uv.y));
+    let (mesh, material) = (scene.add_mesh(shape.data())?, scene.add_material(Default::default())?);
+    let frame = |scene: &mut Scene| {
+        time(gpu, || {
+            scene.prepare()?.submit([]);
+            Ok(())
+        })
+    };
+    let upload = frame(&mut scene)?;
+    scene.add_object(DrawObject::new(mesh, material, Mat4::IDENTITY))?;
+    let mut times = Vec::new();
+    while !scene.is_complete() {
+        times.push(frame(&mut scene)?);
+    }
+    row!(
+        report,
+        tracer = tracer.to_string(),
+        triangles = 2 * side * side,
+        upload_ms = upload.total_ms,
+        frames = times.len(),
+        worst_host_ms = times.iter().map(|time| time.host_ms).fold(0.0, f64::max),
+        worst_ms = times.iter().map(|time| time.total_ms).fold(0.0, f64::max),
+        all_ms = times.iter().map(|time| time.total_ms).sum::<f64>(),
+        bytes_each = scene.stats().memory.blas as f64 / f64::from(2 * side * side),
+    );
     Ok(())
 }

@@ -108,7 +108,7 @@ fn rt_merge(chunk: RtChunk, first: RtCluster, second: RtCluster) -> RtCluster {
 
 @compute @workgroup_size(RT_BVH_CHUNK)
 fn rt_cluster_level(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let chunk = rt_chunk_of(workgroup, rt_step);
+    let chunk = rt_chunk_of(workgroup, rt_step, rt_tree_jobs.builds);
     if chunk.slots == 0 {
         return;
     }

@@ -37,7 +37,7 @@ fn rt_fit_node(chunk: RtChunk, address: u32, children: vec4u) {
 
 @compute @workgroup_size(RT_BVH_CHUNK / 2)
 fn rt_fit_level(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let chunk = rt_chunk_of(workgroup, rt_step);
+    let chunk = rt_chunk_of(workgroup, rt_step, rt_tree_jobs.count);
     if chunk.slots == 0 {
         return;
     }

@@ -31,6 +31,8 @@ struct RtTreeJob {
 
 struct RtTreeJobs {
     count: u32,
+    // So many come first, and the rest are refits.
+    builds: u32,
     @align(16) jobs: array<RtTreeJob>,
 }
 
@@ -50,10 +52,11 @@ struct RtChunk {
     slots: u32,
 }
 
-fn rt_chunk_of(workgroup: vec3u, level: u32) -> RtChunk {
+// Among the first `jobs`. A dispatch may have more workgroups than those have chunks.
+fn rt_chunk_of(workgroup: vec3u, level: u32, jobs: u32) -> RtChunk {
     let index = workgroup.y * KERNEL_WIDTH + workgroup.x;
     var low = 0u;
-    var high = rt_tree_jobs.count;
+    var high = jobs;
     while high - low > 1 {
         let middle = (low + high) / 2;
         if rt_tree_jobs.jobs[middle].levels[level].first_chunk <= index {

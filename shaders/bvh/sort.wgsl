@@ -33,7 +33,7 @@ fn rt_leaf_centre(chunk: RtChunk, lane: u32) -> vec3f {
 
 @compute @workgroup_size(RT_BVH_CHUNK)
 fn rt_bound_leaves(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let chunk = rt_chunk_of(workgroup, 0);
+    let chunk = rt_chunk_of(workgroup, 0, rt_tree_jobs.builds);
     if chunk.slots == 0 {
         return;
     }
@@ -71,7 +71,7 @@ fn rt_precedes(a: vec2u, b: vec2u, is_earlier: bool) -> bool {
 // Each thread counts the keys that go before its own.
 @compute @workgroup_size(RT_BVH_CHUNK)
 fn rt_sort_chunks(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let chunk = rt_chunk_of(workgroup, 0);
+    let chunk = rt_chunk_of(workgroup, 0, rt_tree_jobs.builds);
     if chunk.slots == 0 {
         return;
     }
@@ -96,7 +96,7 @@ fn rt_sort_chunks(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invoca
 // last round ends in half 0.
 @compute @workgroup_size(RT_BVH_CHUNK)
 fn rt_merge_runs(@builtin(workgroup_id) workgroup: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let chunk = rt_chunk_of(workgroup, 0);
+    let chunk = rt_chunk_of(workgroup, 0, rt_tree_jobs.builds);
     let merges = rt_tree_jobs.jobs[chunk.job].merges;
     if lane >= chunk.slots || rt_step >= merges {
         return;

@@ -209,8 +209,7 @@ fn a_lost_device_gives_errors() -> Result<()> {
         assert!(is_lost(
             reflections.render(encoder, &rig.scene, &mut rig.view, &canvas.inputs()).err()
         ));
-        let another = Scene::new(&rig.gpu.device, &rig.gpu.queue, Default::default());
-        assert!(is_lost(another.and_then(|mut scene| scene.prepare()).err()));
+        assert!(is_lost(Scene::new(&rig.gpu.device, &rig.gpu.queue, Default::default()).err()));
         Ok(())
     })
 }

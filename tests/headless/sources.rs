@@ -8,10 +8,8 @@ use crate::support::*;
 const CORNERS: [[f32; 3]; 4] = [[0.0, 2.0, 0.0], [2.0, 3.0, 0.0], [2.0, 3.0, 2.0], [0.0, 2.0, 2.0]];
 const LIST: [u16; 6] = [0, 1, 2, 0, 2, 3];
 const BOUNDS: [[f32; 3]; 2] = [CORNERS[0], CORNERS[2]];
-const SHARED: BufferUsages = BufferUsages::STORAGE
-    .union(BufferUsages::BLAS_INPUT)
-    .union(BufferUsages::COPY_SRC)
-    .union(BufferUsages::COPY_DST);
+const SHARED: BufferUsages =
+    BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST);
 const DECODER: &str = "fn decode(vertex: u32, parameters: vec4f) -> RtVertex {
     return rt_plain_vertex(vec3f(unpack4xU8(rt_source(vertex)).xyz) * parameters.x);
 }";

@@ -274,3 +274,34 @@ fn a_large_mesh_is_built_over_frames_while_the_last_one_stands_in() -> Result<()
         Ok(())
     })
 }
+
+#[test]
+fn a_refit_is_not_disturbed_by_builds_in_the_same_frame() -> Result<()> {
+    let descriptor = SceneDescriptor { budget: Budget::UNLIMITED, ..Default::default() };
+    in_software(descriptor, |mut rig| {
+        let sheet = |twist: f32| {
+            Shape::grid([60, 60], |uv| {
+                Mat4::from_rotation_y(twist).transform_point3(vec3(uv.y, 0.5, uv.x) * 4.0)
+            })
+        };
+        let mesh = rig.scene.add_mesh(sheet(0.0).data())?;
+        rig.draw(mesh, Mat4::IDENTITY)?;
+        for twist in [0.1, 0.2, 2.0] {
+            // Just more chunks than one row of workgroups.
+            for x in 0..130 {
+                rig.add(&roof(2.0), Material::default(), at(50.0 + x as f32, 0.0, 0.0))?;
+            }
+            rig.scene.deform_mesh(mesh, sheet(twist).data())?;
+            rig.frame()?;
+        }
+        assert!(rig.scene.stats().totals.blas_refitted > 0);
+        let shape = sheet(2.0);
+        let ray = |corners: &[u32]| {
+            let centre = corners.iter().map(|&at| shape.positions[at as usize]).sum::<Vec3>() / 3.0;
+            Ray::new(centre.with_y(0.0), Vec3::Y)
+        };
+        let rays: Vec<_> = shape.indices.chunks(3).map(ray).collect();
+        assert!(distances(&mut rig, &rays)?.iter().all(|way| (way - 2.0).abs() < 1e-5));
+        Ok(())
+    })
+}

@@ -7,7 +7,7 @@ use wgpu::{Buffer, BufferUsages};
 
 use super::shape::{self, CHUNK, LEVELS, Leaves, Level, Tree};
 use crate::{
-    Result,
+    Error, Result,
     gpu::{Command, Gpu, OWN_GROUP, Pipeline, Source, Table, Transfers, kernel},
 };
 
@@ -34,7 +34,8 @@ pub(super) struct Batch {
     jobs: Vec<TreeJob>,
     /// At each level.
     chunks: [u32; LEVELS],
-    /// The builds come first, so that a kernel for those alone can stop at their last chunk.
+    /// How many of the jobs are builds, and the chunks of those.
+    builds: usize,
     built_chunks: [u32; LEVELS],
 }
 
@@ -72,7 +73,7 @@ impl Batch {
         let has_instances = matches!(leaves, Leaves::Instances(_)).into();
         self.jobs.push(TreeJob { tree, has_instances, merges, levels });
         if !is_refit {
-            self.built_chunks = self.chunks;
+            (self.builds, self.built_chunks) = (self.jobs.len(), self.chunks);
         }
     }
 
@@ -135,16 +136,19 @@ pub(super) struct Builder {
     bounds: Table,
 }
 
-fn write_jobs(jobs: &[TreeJob], transfers: &mut Transfers) -> Result<Buffer> {
-    let header = kernel::jobs_header(jobs.len(), 0);
+fn write_jobs(jobs: &[TreeJob], builds: usize, transfers: &mut Transfers) -> Result<Buffer> {
+    let header = [jobs.len() as u32, builds as u32, 0, 0];
     transfers.write_parameters(&[bytemuck::bytes_of(&header), bytemuck::cast_slice(jobs)])
 }
 
 impl Builder {
     pub fn new(gpu: &Gpu) -> Result<Self> {
+        let step = |step| gpu.uniform_buffer("rt build step", &step);
+        // Only on a lost device can wgpu find fault with these.
+        let steps = gpu.checked(|| Ok((0..STEPS).map(step).collect()));
         Ok(Self {
+            steps: steps.map_err(|error| Error::Gpu(error.to_string()))?,
             kernels: kernel::compile(gpu, &source(), ENTRY_POINTS)?,
-            steps: (0..STEPS).map(|step| gpu.uniform_buffer("rt build step", &step)).collect(),
             bounds: Table::new(gpu, "bounds of trees", BOUNDS_BYTES, BufferUsages::empty()),
         })
     }
@@ -156,16 +160,15 @@ impl Builder {
         [heap, rows]: [&Buffer; 2],
         transfers: &mut Transfers,
     ) -> Result<()> {
-        let Batch { jobs, chunks, built_chunks } = batch;
+        let Batch { jobs, chunks, builds, .. } = batch;
         if chunks[0] == 0 {
             return Ok(());
         }
-        if built_chunks[0] > 0 {
-            let built = jobs.partition_point(|job| job.levels[0].first_chunk < built_chunks[0]);
-            self.bounds.fit(transfers, built as u64)?;
+        if *builds > 0 {
+            self.bounds.fit(transfers, *builds as u64)?;
             transfers.push(Command::Clear(self.bounds.buffer.clone()));
         }
-        let buffers = [&write_jobs(jobs, transfers)?, heap, rows, &self.bounds.buffer];
+        let buffers = [&write_jobs(jobs, *builds, transfers)?, heap, rows, &self.bounds.buffer];
         batch.stages().for_each(|stage| self.dispatch(stage, buffers, transfers));
         Ok(())
     }
@@ -192,7 +195,7 @@ impl Builder {
         for (stage, share) in batch.stages().zip(shares).filter(|(_, share)| !share.is_empty()) {
             let mut job = batch.jobs[0];
             job.levels.iter_mut().for_each(|level| level.first_chunk = share.start.wrapping_neg());
-            let buffers = [&write_jobs(&[job], transfers)?, heap, rows, &progress.bounds];
+            let buffers = [&write_jobs(&[job], 1, transfers)?, heap, rows, &progress.bounds];
             self.dispatch(Stage { chunks: share.end - share.start, ..stage }, buffers, transfers);
         }
         Ok(())
