@@ -92,6 +92,9 @@ pub enum Lack {
     /// These features.
     #[error("the features {0}")]
     Features(wgpu::Features),
+    /// These parts of WebGPU.
+    #[error("the capabilities {0:?}")]
+    Capabilities(wgpu::DownlevelFlags),
     /// Enough of the limit with this name.
     #[error("a sufficient `{0}` (request `Requirements::limits`)")]
     Limit(&'static str),

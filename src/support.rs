@@ -1,9 +1,11 @@
 //! What to ask of an adapter, and what a device then allows.
 
-use wgpu::Features;
+use wgpu::{DownlevelFlags, Features};
 
 use crate::{Error, Lack, plan::named_choices};
 
+const CAPABILITIES: DownlevelFlags =
+    DownlevelFlags::COMPUTE_SHADERS.union(DownlevelFlags::VIEW_FORMATS);
 const PIPELINES: Features = Features::EXPERIMENTAL_RAY_TRACING_PIPELINES
     .union(Features::EXPERIMENTAL_RAY_TRACING_PIPELINES_INDIRECT)
     .union(Features::PRIMITIVE_INDEX);
@@ -156,8 +158,13 @@ impl Requirements {
     /// The same for [`Tracer::Software`] alone, which needs no experimental token.
     pub fn software(adapter: &wgpu::Adapter) -> crate::Result<Self> {
         let best = adapter.limits();
-        check_common_limits(&best)
-            .map_err(|lack| Error::Unsupported { device: adapter.get_info().name, lack })?;
+        let lacking = CAPABILITIES - adapter.get_downlevel_capabilities().flags;
+        (if lacking.is_empty() {
+            check_common_limits(&best)
+        } else {
+            Err(Lack::Capabilities(lacking))
+        })
+        .map_err(|lack| Error::Unsupported { device: adapter.get_info().name, lack })?;
         let partly_bound = TEXTURE_ARRAYS | Features::PARTIALLY_BOUND_BINDING_ARRAY;
         Ok(Self {
             features: offered(adapter, [TEXTURE_ARRAYS, partly_bound, TIMESTAMPS]),

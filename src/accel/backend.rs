@@ -41,6 +41,8 @@ pub(crate) struct Capacity {
     pub mesh_triangles: u32,
     /// Of all meshes together, where each counts one more than it has.
     pub triangles: u64,
+    /// The most of a memory cap that it can use.
+    pub capped_bytes: u64,
     /// In a buffer that builds read.
     pub vertices: u32,
     /// What such a buffer needs besides `STORAGE`.

@@ -138,6 +138,7 @@ impl Blases {
             instances: limits.max_tlas_instance_count,
             mesh_triangles: if self.gather.is_some() { gathered } else { most },
             triangles: u64::MAX,
+            capped_bytes: u64::MAX,
             // It holds a BLAS's highest index against it too.
             vertices: most,
             input_usage: wgpu::BufferUsages::BLAS_INPUT,

@@ -35,7 +35,7 @@ pub(crate) use wgsl::{ShaderOptions, hook_function};
 
 use crate::{
     Builder, Error, Indirect, Lack, Result, Tracer,
-    accel::Accel,
+    accel::{Accel, Capacity},
     gpu::{Gpu, Transfers},
     lighting::{Lighting, cache},
     plan::{
@@ -107,7 +107,8 @@ impl Scene {
         gpu.checked(|| {
             let (accel, tables) =
                 (Accel::new(&gpu, builder, host_layout.is_some(), memory_cap)?, Tables::new(&gpu));
-            let instance_limit = accel.capacity().instances;
+            let Capacity { instances: instance_limit, capped_bytes, .. } = accel.capacity();
+            let memory_cap = memory_cap.map(|cap| cap.min(capped_bytes));
             let capabilities = accel.capabilities();
             let planner_settings =
                 PlannerSettings { mode, memory_cap, compaction, capabilities, instance_limit };

@@ -44,7 +44,7 @@ pub struct Limits {
     /// Triangles in one mesh.
     pub mesh_triangles: u32,
     /// Triangles in all meshes and posed objects together, each of which counts one more than it
-    /// has. Only the software tracer limits these, and not under a memory cap that fits in a binding.
+    /// has. Only the software tracer limits these, and not under a memory cap below two bindings.
     pub triangles: u64,
     /// Vertices in the pool. Posed objects have a pool as large, and take twice their vertices
     /// and one more for every twelve indices.

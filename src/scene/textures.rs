@@ -182,7 +182,11 @@ impl Textures {
 
     fn check_view(&self, view: &TextureView) -> Result<()> {
         // A browser would answer the probe too late to refuse the call.
-        let format = view.texture().format();
+        let (texture, format) = (view.texture(), view.texture().format());
+        let is_plain = texture.dimension() == wgpu::TextureDimension::D2
+            && texture.sample_count() == 1
+            && texture.usage().contains(wgpu::TextureUsages::TEXTURE_BINDING);
+        ensure!(is_plain, "a pooled texture must be 2D, with one sample and TEXTURE_BINDING");
         let kind = format.sample_type(None, Some(self.gpu.features));
         let is_filterable = kind.is_none_or(|kind| kind == Float { filterable: true });
         ensure!(is_filterable, "a pooled texture must be filterable, and {format:?} is not");

@@ -22,7 +22,7 @@ fn host_texture(gpu: &Gpu, size: u32, format: TextureFormat, bytes: &[u8]) -> wg
         dimension: wgpu::TextureDimension::D2,
         format,
         usage: wgpu::TextureUsages::TEXTURE_BINDING,
-        view_formats: &[],
+        view_formats: &[format.add_srgb_suffix()],
         texture_binding_view_dimension: None,
     };
     let texture =
@@ -95,6 +95,16 @@ fn an_atlas_keeps_the_values_of_every_kind_of_format() -> Result<()> {
             let error = (color_over(&mut rig, 3.0 * at as f32)? - expected).abs();
             assert!(error.cmple(0.03 * expected + 1e-4).all(), "{format:?} is out by {error}");
         }
+
+        let linear = host_texture(&gpu, 1, TextureFormat::Rgba8Unorm, &[5; 4]);
+        let format = Some(TextureFormat::Rgba8UnormSrgb);
+        let twin = linear
+            .texture()
+            .create_view(&wgpu::TextureViewDescriptor { format, ..Default::default() });
+        let texture = rig.scene.add_texture_view(&twin)?;
+        show(&mut rig, texture, -3.0)?;
+        rig.frame()?;
+        assert_near(color_over(&mut rig, -3.0)?, Vec3::splat(0.001_518), 1e-4);
         Ok(())
     })
 }

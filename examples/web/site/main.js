@@ -75,10 +75,10 @@ async function play([name, ...flags], files = []) {
   const isOver = stop(name);
   try {
     tell("Building the world…", { isBusy: true });
-    const contents = await Promise.all(files.map((file) => file.bytes()));
+    const contents = await Promise.all(files.map((file) => file.arrayBuffer()));
     await nextFrame().then(nextFrame);
     if (isOver()) return;
-    files.forEach((file, at) => page.addFile(file.name, contents[at]));
+    files.forEach((file, at) => page.addFile(file.name, new Uint8Array(contents[at])));
     show = page.play([name, "--size", pictureSize().join("x"), ...OPTIONS, ...flags], canvas);
     keys.textContent = show.keys();
     tell("Compiling shaders…", { isBusy: true });
@@ -125,7 +125,10 @@ function listen() {
     event.preventDefault();
     view(event.dataTransfer.files);
   });
-  picker.addEventListener("change", () => view(picker.files));
+  picker.addEventListener("change", () => {
+    view(picker.files);
+    picker.value = "";
+  });
   addEventListener("keydown", (event) => {
     if (!(event.ctrlKey || event.metaKey || event.altKey)) show?.press(event.key);
   });

@@ -20,15 +20,17 @@ pub(super) struct Run {
 #[derive(Debug)]
 pub(super) struct Heap {
     pool: Pool,
-    /// Under a memory cap it has its full size from the start, as growing would take two buffers.
-    is_reserved: bool,
+    /// Under a memory cap it has its full size from the start, unless the cap has room for the two
+    /// buffers that growing takes.
+    pub is_reserved: bool,
     used: u32,
 }
 
 impl Heap {
     pub fn new(gpu: &Gpu, memory_cap: Option<u64>) -> Self {
         let (what, usage) = ("BVH blocks", BufferUsages::empty());
-        let reserved = memory_cap.filter(|&cap| cap <= gpu.max_buffer_bytes);
+        let most = gpu.max_buffer_bytes;
+        let reserved = memory_cap.filter(|&cap| cap < 2 * most).map(|cap| cap.min(most));
         let table = match reserved {
             Some(cap) => Table::reserved(gpu, what, BLOCK_BYTES as usize, cap.max(BLOCK_BYTES)),
             None => Table::new(gpu, what, BLOCK_BYTES as usize, usage),
@@ -43,20 +45,20 @@ impl Heap {
         &self.pool.table.buffer
     }
 
-    /// The most bytes that it can grow to, if no memory cap keeps the trees within those.
-    pub fn limit(&self) -> Option<u64> {
-        (!self.is_reserved).then(|| u64::from(self.pool.table.limit) * BLOCK_BYTES)
+    /// The most bytes that it can have.
+    pub fn limit(&self) -> u64 {
+        u64::from(self.pool.table.limit) * BLOCK_BYTES
     }
 
     /// Whether to [`compact`](Self::compact) before allocating `lengths`.
-    pub fn is_fragmented(&self, lengths: impl Iterator<Item = u32>) -> bool {
-        let end = self.pool.ranges.end();
-        let might_overflow =
-            u64::from(end) + lengths.map(u64::from).sum::<u64>() > u64::from(self.pool.table.limit);
-        let is_wasteful = !self.is_reserved
-            && u64::from(end - self.used) * BLOCK_BYTES
-                > STAGING_CHUNK_BYTES.max(u64::from(self.used) * BLOCK_BYTES);
-        end > self.used && (might_overflow || is_wasteful)
+    pub fn is_fragmented(&mut self, lengths: impl Iterator<Item = u32>) -> bool {
+        let Pool { ranges, table } = &mut self.pool;
+        let unused = u64::from(ranges.end() - self.used) * BLOCK_BYTES;
+        let is_wasteful = unused > STAGING_CHUNK_BYTES.max(u64::from(self.used) * BLOCK_BYTES);
+        let tried: Vec<_> = lengths.map(|length| (ranges.allocate(length), length)).collect();
+        let overflows = ranges.end() > table.limit;
+        tried.into_iter().for_each(|(start, length)| ranges.free(start..start + length));
+        overflows || (is_wasteful && !self.is_reserved)
     }
 
     /// The blocks exist only after [`Heap::fit`].

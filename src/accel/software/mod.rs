@@ -251,13 +251,16 @@ impl Backend for Software {
     }
 
     fn capacity(&self) -> Capacity {
-        let most = self.heap.limit().unwrap_or(u32::MAX.into());
+        // The planner evicts to stay within a reserved heap. Otherwise edits must be refused.
+        let Heap { is_reserved, .. } = self.heap;
+        let most = if is_reserved { u32::MAX.into() } else { self.heap.limit() };
         let for_instances = most / INSTANCE_SHARE;
         let triangles = (most - for_instances) / MAX_TRIANGLE_BYTES;
         Capacity {
             instances: (for_instances / INSTANCE_BYTES) as u32,
             mesh_triangles: triangles as u32 - 1,
-            triangles: self.heap.limit().map_or(u64::MAX, |_| triangles),
+            triangles: if is_reserved { u64::MAX } else { triangles },
+            capped_bytes: if is_reserved { self.heap.limit() } else { u64::MAX },
             vertices: u32::MAX,
             input_usage: wgpu::BufferUsages::empty(),
         }

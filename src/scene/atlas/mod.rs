@@ -39,11 +39,12 @@ enum Encoding {
 }
 
 impl Encoding {
-    fn of(view: &TextureView) -> Self {
+    /// wgpu does not tell a view's format, and a host's may be the sRGB twin of its texture's.
+    fn of(view: &TextureView, is_hosts: bool) -> Self {
         use TextureFormat::{Bc4RUnorm, Bc5RgUnorm, R8Unorm, Rg8Unorm};
         match view.texture().format() {
             format if format.has_srgb_suffix() => Self::Srgb,
-            format if format.add_srgb_suffix() != format => Self::Linear,
+            format if format.add_srgb_suffix() != format && !is_hosts => Self::Linear,
             R8Unorm | Rg8Unorm | Bc4RUnorm | Bc5RgUnorm => Self::Linear,
             _ => Self::Float,
         }
@@ -119,17 +120,25 @@ struct Packing {
 }
 
 impl Packing {
-    fn new(gpu: &Gpu, textures: &Registry<TextureIndex, TextureView>, rows: u32) -> Result<Self> {
+    fn new(
+        gpu: &Gpu,
+        textures: &Registry<TextureIndex, TextureView>,
+        encoding: impl Fn(TextureIndex) -> Encoding,
+        rows: u32,
+    ) -> Result<Self> {
+        let mut indices = live(textures);
         let limits = gpu.device.limits();
         let mut sheets = [0, 1].map(|sheet| {
-            let views = textures.values().filter(|view| Encoding::of(view).sheet() == sheet);
-            Sheet::new(views.flat_map(level_sizes), limits.max_texture_dimension_2d)
+            let own = indices.iter().filter(|&&index| encoding(index).sheet() == sheet);
+            Sheet::new(
+                own.flat_map(|&index| level_sizes(&textures[index])),
+                limits.max_texture_dimension_2d,
+            )
         });
-        let mut indices = live(textures);
         indices.sort_by_key(|&index| Reverse(level_sizes(&textures[index]).map(area).next()));
         let mut copies = IndexVec::<_, Option<Copy>>::default();
         for index in indices {
-            let encoding = Encoding::of(&textures[index]);
+            let encoding = encoding(index);
             let sheet = &mut sheets[encoding.sheet()];
             let place = |size| {
                 let found = sheet.allocate(size).or_else(|| {
@@ -183,8 +192,12 @@ impl Packing {
     }
 
     /// `None` if there is no room, which leaves the packing fit only to be replaced.
-    fn insert(&mut self, index: TextureIndex, view: &TextureView) -> Option<()> {
-        let encoding = Encoding::of(view);
+    fn insert(
+        &mut self,
+        index: TextureIndex,
+        view: &TextureView,
+        encoding: Encoding,
+    ) -> Option<()> {
         let sheet = &mut self.sheets[encoding.sheet()];
         let levels = level_sizes(view).map(|size| sheet.allocate(size)).collect::<Option<_>>()?;
         *self.copies.entry(index) = Some(Copy { encoding, levels, group: None });
@@ -258,16 +271,23 @@ impl Atlas {
         let mut stale: Vec<_> =
             changed.iter().copied().filter(|&index| textures.get(index).is_some()).collect();
         self.recent[0].extend(stale.iter().filter(|&&index| self.is_hosts[index]));
+        let encoding =
+            |index| Encoding::of(&textures[index], self.is_hosts.get(index) == Some(&true));
         self.packing.take_if(|packing| {
             changed.iter().for_each(|&index| packing.remove(index));
-            !stale.iter().all(|&index| packing.insert(index, &textures[index]).is_some())
+            !stale
+                .iter()
+                .all(|&index| packing.insert(index, &textures[index], encoding(index)).is_some())
                 || packing.sheets.iter().any(Sheet::is_wasteful)
         });
         let views = match &self.packing {
             Some(packing) => packing.views.clone(),
             None => {
                 stale = live(textures);
-                self.packing.insert(Packing::new(&self.gpu, textures, self.rows)?).views.clone()
+                self.packing
+                    .insert(Packing::new(&self.gpu, textures, encoding, self.rows)?)
+                    .views
+                    .clone()
             }
         };
         stale.into_iter().for_each(|index| self.fill(index, textures, transfers));

@@ -39,7 +39,7 @@ impl Sheet {
         let (largest, planned) = sizes
             .fold((UVec2::ONE, 0), |(largest, sum), size| (largest.max(size), sum + area(size)));
         let side = (planned / USUAL_LAYERS).isqrt() as u32;
-        let layer_size = largest.map(|largest| largest.max(side).next_power_of_two().min(most));
+        let layer_size = largest.map(|largest| side.max(1).next_multiple_of(largest).min(most));
         let mut sheet = Self { layer_size, layers: Vec::new(), used: 0, planned };
         sheet.add_layers(1);
         sheet
