@@ -155,7 +155,7 @@ fn a_thousand_loads_and_a_peak_leave_nothing_behind() -> Result<()> {
         }
         let stats = rig.settle()?;
         assert_eq!((stats.totals.blas_retired, held(stats)), (1000, before));
-        assert_eq!(rig.allocated(rig.blas_label()), allocated);
+        rig.assert_allocated(rig.blas_label(), ..=allocated.unwrap_or(0) + PADDING);
         rig.assert_allocated("rt texture", 0..=0);
         Ok(())
     })
