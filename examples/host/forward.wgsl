@@ -13,7 +13,8 @@ struct HostMaterial {
     maps: array<vec4f, 10>,
 }
 
-@group(1) @binding(0) var<uniform> material: HostMaterial;
+// As a uniform, it makes Mesa 22's lavapipe copy the shader for each draw, and leak the copies.
+@group(1) @binding(0) var<storage> material: HostMaterial;
 @group(1) @binding(1) var base_color_map: texture_2d<f32>;
 @group(1) @binding(2) var base_color_sampler: sampler;
 @group(1) @binding(3) var normal_map: texture_2d<f32>;

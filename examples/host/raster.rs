@@ -10,7 +10,7 @@ use wgpu_rt_reflections::{
 };
 
 use super::{
-    device::{Gpu, Pipeline, UNIFORM, texture_binding},
+    device::{Gpu, Pipeline, UNIFORM, storage, texture_binding},
     stage::{Source, Stage},
 };
 
@@ -135,7 +135,10 @@ impl Raster {
             ),
             layouts: [
                 scene.bind_group_layout().clone(),
-                gpu.layout(ShaderStages::FRAGMENT, &[&[UNIFORM][..], &map.repeat(5)].concat()),
+                gpu.layout(
+                    ShaderStages::FRAGMENT,
+                    &[&[storage(true)][..], &map.repeat(5)].concat(),
+                ),
                 gpu.layout(
                     ShaderStages::FRAGMENT,
                     &[
@@ -268,7 +271,7 @@ impl Raster {
             f32::from(material.normal_map.is_some()),
             0.0,
         ];
-        let mut uniforms = vec![
+        let mut factors = vec![
             base_color,
             [r, g, b, metallic],
             [roughness, specular, transmission, normal_scale],
@@ -288,15 +291,15 @@ impl Raster {
                     [u[at], v[at], w[at], second_uv.into()]
                 })
             };
-            uniforms.extend([row(0), row(1)]);
+            factors.extend([row(0), row(1)]);
             let view = map.map_or(Ok(&self.white), |map| scene.texture_view(map.texture))?;
             maps.push((view, self.sampler(map)));
         }
-        let uniforms = self.gpu.buffer(&uniforms, wgpu::BufferUsages::UNIFORM);
+        let factors = self.gpu.buffer(&factors, wgpu::BufferUsages::STORAGE);
         let maps = maps.iter().flat_map(|(view, sampler)| {
             [BindingResource::TextureView(view), BindingResource::Sampler(sampler)]
         });
-        Ok(self.gpu.group(&self.layouts[1], [uniforms.as_entire_binding()].into_iter().chain(maps)))
+        Ok(self.gpu.group(&self.layouts[1], [factors.as_entire_binding()].into_iter().chain(maps)))
     }
 
     fn sampler(&self, map: Option<Map>) -> wgpu::Sampler {

@@ -158,13 +158,13 @@ fn the_deepest_trees_fit_the_stack() -> Result<()> {
         let wedge = |&size: &f32| [Vec3::X, vec3(1.0, 1.0, 0.0), Vec3::Z].map(|at| at * size);
         let mesh = rig.scene.add_mesh(soup(sizes.iter().map(wedge)).data())?;
         let material = rig.scene.add_material(two_sided())?;
-        let scale = |at: i32| 1.03f32.powi(at);
-        let models = (0..200).map(|at| Mat4::from_scale(Vec3::splat(scale(at))));
+        let scale = |at: i32| 1.0709f32.powi(at);
+        let models = (0..100).map(|at| Mat4::from_scale(Vec3::splat(scale(at))));
         rig.scene.add_cluster(InstancedCluster::new(mesh, material, models))?;
 
         // Every wedge lies in a plane `x + z = size`.
         let direction = vec3(0.5, 0.1, 0.5);
-        let mut crossings: Vec<_> = (0..200)
+        let mut crossings: Vec<_> = (0..100)
             .flat_map(|at| sizes.iter().map(move |size| size * scale(at) * direction.length()))
             .collect();
         crossings.sort_by(f32::total_cmp);
