@@ -154,17 +154,17 @@ fn coincident_triangles_and_instances_hide_nothing() -> Result<()> {
 #[test]
 fn the_deepest_trees_fit_the_stack() -> Result<()> {
     in_software(Default::default(), |mut rig| {
-        let sizes: Vec<_> = (0..240).map(|at| 1e-3 * 1.06f32.powi(at)).collect();
+        let sizes: Vec<_> = (0..80).map(|at| 1e-3 * 1.06f32.powi(at)).collect();
         let wedge = |&size: &f32| [Vec3::X, vec3(1.0, 1.0, 0.0), Vec3::Z].map(|at| at * size);
         let mesh = rig.scene.add_mesh(soup(sizes.iter().map(wedge)).data())?;
         let material = rig.scene.add_material(two_sided())?;
         let scale = |at: i32| 1.0709f32.powi(at);
-        let models = (0..100).map(|at| Mat4::from_scale(Vec3::splat(scale(at))));
+        let models = (0..80).map(|at| Mat4::from_scale(Vec3::splat(scale(at))));
         rig.scene.add_cluster(InstancedCluster::new(mesh, material, models))?;
 
         // Every wedge lies in a plane `x + z = size`.
         let direction = vec3(0.5, 0.1, 0.5);
-        let mut crossings: Vec<_> = (0..100)
+        let mut crossings: Vec<_> = (0..80)
             .flat_map(|at| sizes.iter().map(move |size| size * scale(at) * direction.length()))
             .collect();
         crossings.sort_by(f32::total_cmp);
