@@ -103,7 +103,7 @@ fn rt_node_importance(node: RtLightNode, surface: RtSurface) -> f32 {
     return select(0, node.power * rt_range_window(dot(gap, gap), node.range) / squared, is_above);
 }
 
-// `width` is that of the ray. Highlights are spread over it, so that they cannot sparkle.
+// `width` is that of the ray. Highlights are spread over it, as a narrower one sparkles.
 fn rt_sample_local_lights(reservoir: ptr<function, RtLightSample>, surface: RtSurface, to_eye: vec3f, width: f32) {
     // Branches yet to be taken, as node and budget. They are split off only at weight 1, and the
     // larger share waits, so four places are enough.

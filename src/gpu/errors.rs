@@ -27,12 +27,12 @@ impl std::fmt::Debug for Errors {
     }
 }
 
-fn poll(outcome: &mut Outcome) -> Poll<Option<Error>> {
+fn poll(outcome: &mut (impl Future<Output = Option<wgpu::Error>> + Unpin)) -> Poll<Option<Error>> {
     let convert = |error| match error {
         wgpu::Error::Validation { description, .. } => Error::Invalid(description),
         error => Error::Gpu(error.to_string()),
     };
-    outcome.as_mut().poll(&mut Context::from_waker(Waker::noop())).map(|error| error.map(convert))
+    Pin::new(outcome).poll(&mut Context::from_waker(Waker::noop())).map(|error| error.map(convert))
 }
 
 impl Errors {
@@ -42,10 +42,10 @@ impl Errors {
         let result = work();
         let mut caught = None;
         for scope in scopes.into_iter().rev() {
-            let mut outcome: Outcome = Box::pin(scope.pop());
+            let mut outcome = scope.pop();
             match poll(&mut outcome) {
                 Poll::Ready(error) => caught = caught.or(error),
-                Poll::Pending => self.resolved().outcomes.push_back(outcome),
+                Poll::Pending => self.resolved().outcomes.push_back(Box::pin(outcome)),
             }
         }
         caught.map_or(result, Err)

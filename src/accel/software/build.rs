@@ -129,7 +129,7 @@ pub(crate) fn source() -> Source {
 }
 
 #[derive(Debug)]
-pub(super) struct Builder {
+pub(super) struct TreeBuilder {
     kernels: [Pipeline; ENTRY_POINTS.len()],
     /// A uniform for each number, so that the dispatches of a batch need no copies between them.
     steps: Vec<Buffer>,
@@ -141,7 +141,7 @@ fn write_jobs(jobs: &[TreeJob], builds: usize, transfers: &mut Transfers) -> Res
     transfers.write_parameters(&[bytemuck::bytes_of(&header), bytemuck::cast_slice(jobs)])
 }
 
-impl Builder {
+impl TreeBuilder {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         let step = |step| gpu.uniform_buffer("rt build step", &step);
         // Only on a lost device can wgpu find fault with these.
@@ -193,6 +193,7 @@ impl Builder {
             gather(start * CHUNK..(end * CHUNK).min(leaves.count()), transfers)?;
         }
         for (stage, share) in batch.stages().zip(shares).filter(|(_, share)| !share.is_empty()) {
+            // A negative start gives the first workgroup the share's first chunk.
             let mut job = batch.jobs[0];
             job.levels.iter_mut().for_each(|level| level.first_chunk = share.start.wrapping_neg());
             let buffers = [&write_jobs(&[job], 1, transfers)?, heap, rows, &progress.bounds];

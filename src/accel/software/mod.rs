@@ -9,7 +9,7 @@ mod shape;
 
 use std::ops::Range;
 
-use build::{Batch, Builder, Progress};
+use build::{Batch, Progress, TreeBuilder};
 use heap::{Heap, Run};
 use rustc_hash::FxHashMap;
 #[cfg(test)]
@@ -75,7 +75,7 @@ pub(super) struct Software {
     /// What the heap's header names. Zeros mean that nothing is traced.
     published: Tree,
     gather: Gather,
-    builder: Builder,
+    builder: TreeBuilder,
     relocate: Pipeline,
 }
 
@@ -90,7 +90,7 @@ impl Software {
             instance_count: 0,
             published: Tree::default(),
             gather: Gather::new(gpu, "rt_gather_leaves")?,
-            builder: Builder::new(gpu)?,
+            builder: TreeBuilder::new(gpu)?,
             relocate,
         })
     }
@@ -167,6 +167,7 @@ impl Software {
             let progress = progress.unwrap_or_else(|| Progress::new(&transfers.gpu));
             let (from, heap) = (scene.geometry_buffers().shared, self.heap.buffer());
             let gather = |triangles: Range<u32>, transfers: &mut Transfers| {
+                // A negative start gives the first thread the range's first triangle.
                 let job = GatherJob::new(triangles.start.wrapping_neg(), &build.slice, &from);
                 let count = triangles.end - triangles.start;
                 self.gather.run((&[GatherJob { tree, ..job }], count), &from, heap, transfers)

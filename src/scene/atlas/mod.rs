@@ -89,14 +89,14 @@ pub(crate) fn source() -> Source {
 
 /// One texture's share of the atlas.
 #[derive(Debug)]
-struct Copy {
+struct AtlasEntry {
     encoding: Encoding,
     levels: Vec<Place>,
     /// For the kernel that fills it. Made on first use.
     group: Option<BindGroup>,
 }
 
-impl Copy {
+impl AtlasEntry {
     fn texels(&self) -> u64 {
         self.levels.iter().map(|place| area(place.size)).sum()
     }
@@ -114,7 +114,7 @@ impl Copy {
 #[derive(Debug)]
 struct Packing {
     sheets: [Sheet; 2],
-    copies: IndexVec<TextureIndex, Option<Copy>>,
+    entries: IndexVec<TextureIndex, Option<AtlasEntry>>,
     /// In the order of [`BINDINGS`].
     views: [TextureView; 4],
 }
@@ -136,7 +136,7 @@ impl Packing {
             )
         });
         indices.sort_by_key(|&index| Reverse(level_sizes(&textures[index]).map(area).next()));
-        let mut copies = IndexVec::<_, Option<Copy>>::default();
+        let mut entries = IndexVec::<_, Option<AtlasEntry>>::default();
         for index in indices {
             let encoding = encoding(index);
             let sheet = &mut sheets[encoding.sheet()];
@@ -148,7 +148,7 @@ impl Packing {
                 found.expect("a layer holds the largest level")
             };
             let levels = level_sizes(&textures[index]).map(place).collect();
-            *copies.entry(index) = Some(Copy { encoding, levels, group: None });
+            *entries.entry(index) = Some(AtlasEntry { encoding, levels, group: None });
         }
         for sheet in &mut sheets {
             let (used, most) = (sheet.layers(), limits.max_texture_array_layers);
@@ -182,11 +182,11 @@ impl Packing {
             bytes.create_view(&srgb),
             floats.create_view(&layered),
         ];
-        Ok(Self { sheets, copies, views })
+        Ok(Self { sheets, entries, views })
     }
 
     fn remove(&mut self, index: TextureIndex) {
-        if let Some(Copy { encoding, levels, .. }) = self.copies.entry(index).take() {
+        if let Some(AtlasEntry { encoding, levels, .. }) = self.entries.entry(index).take() {
             levels.into_iter().for_each(|place| self.sheets[encoding.sheet()].free(place));
         }
     }
@@ -200,7 +200,7 @@ impl Packing {
     ) -> Option<()> {
         let sheet = &mut self.sheets[encoding.sheet()];
         let levels = level_sizes(view).map(|size| sheet.allocate(size)).collect::<Option<_>>()?;
-        *self.copies.entry(index) = Some(Copy { encoding, levels, group: None });
+        *self.entries.entry(index) = Some(AtlasEntry { encoding, levels, group: None });
         Some(())
     }
 }
@@ -215,10 +215,10 @@ pub(super) struct Atlas {
     /// Added, replaced or removed since the last frame.
     changed: IndexSet<TextureIndex>,
     /// The host's own textures, in the order in which they will be copied again.
-    rota: VecDeque<TextureIndex>,
+    refresh_queue: VecDeque<TextureIndex>,
     /// Those that this frame and the one before it added. The host may fill one after the builds.
     recent: [Vec<TextureIndex>; 2],
-    /// Texels that the rota may copy.
+    /// Texels that the queue may copy.
     allowance: u64,
     is_hosts: IndexVec<TextureIndex, bool>,
 }
@@ -234,7 +234,7 @@ impl Atlas {
             sampler: gpu.linear_sampler("rt atlas", wgpu::AddressMode::ClampToEdge),
             packing: None,
             changed: IndexSet::default(),
-            rota: VecDeque::new(),
+            refresh_queue: VecDeque::new(),
             recent: Default::default(),
             allowance: 0,
             is_hosts: IndexVec::default(),
@@ -245,8 +245,8 @@ impl Atlas {
     pub fn invalidate(&mut self, index: TextureIndex, is_hosts: bool) {
         self.changed.insert(index);
         match (std::mem::replace(self.is_hosts.entry(index), is_hosts), is_hosts) {
-            (false, true) => self.rota.push_back(index),
-            (true, false) => self.rota.retain(|&other| other != index),
+            (false, true) => self.refresh_queue.push_back(index),
+            (true, false) => self.refresh_queue.retain(|&other| other != index),
             _ => {}
         }
     }
@@ -305,13 +305,13 @@ impl Atlas {
         }
         self.recent.swap(0, 1);
         self.allowance += REFRESHED_TEXELS;
-        for _ in 0..self.rota.len() {
-            let index = self.rota[0];
+        for _ in 0..self.refresh_queue.len() {
+            let index = self.refresh_queue[0];
             let texels = level_sizes(&textures[index]).map(area).sum::<u64>().max(LEAST_TEXELS);
             let Some(left) = self.allowance.checked_sub(texels) else { return };
             self.allowance = left;
             self.fill(index, textures, transfers);
-            self.rota.rotate_left(1);
+            self.refresh_queue.rotate_left(1);
         }
         self.allowance = 0;
     }
@@ -324,12 +324,12 @@ impl Atlas {
         transfers: &mut Transfers,
     ) {
         let packing = self.packing.as_mut().filter(|_| !self.changed.contains(index));
-        let Some(Packing { copies, views: [places, bytes, _, floats], .. }) = packing else {
+        let Some(Packing { entries, views: [places, bytes, _, floats], .. }) = packing else {
             return;
         };
-        let Some(copy) = copies.entry(index) else { return };
-        let (job, threads) = (copy.job(index), copy.texels() as u32);
-        let group = copy.group.get_or_insert_with(|| {
+        let Some(entry) = entries.entry(index) else { return };
+        let (job, threads) = (entry.job(index), entry.texels() as u32);
+        let group = entry.group.get_or_insert_with(|| {
             let job = self.gpu.uniform_buffer("rt atlas job", &job);
             let resources = [
                 ("rt_atlas_job", job.as_entire_binding()),
