@@ -89,6 +89,9 @@ pub enum Lack {
          (request `Requirements::features`; DX12 needs DXC, and lavapipe needs Mesa 24.1)"
     )]
     RayTracing,
+    /// A version of wgpu with ray-tracing pipelines.
+    #[error("ray-tracing pipelines, which need wgpu 31")]
+    Pipelines,
     /// These features.
     #[error("the features {0}")]
     Features(wgpu::Features),

@@ -5,6 +5,11 @@
     allow(dead_code, unused_variables, reason = "drivers need more")
 )]
 
+#[cfg(feature = "wgpu-30")]
+extern crate naga30 as naga;
+#[cfg(feature = "wgpu-30")]
+extern crate wgpu30 as wgpu;
+
 mod accel;
 mod error;
 mod gpu;
@@ -16,7 +21,7 @@ mod support;
 
 pub use accel::{Builds, Submissions};
 pub use error::{Error, Lack, Result};
-pub use lighting::{Environment, Indirect, Light};
+pub use lighting::{Environment, Indirect, Light, SkyTexture};
 pub use plan::{
     DrawObject, GeomSig, InstancedCluster, Matrix, RtDynamicMode, RtGeomEntry, SkinnedDrawObject,
     TopologyPlan, Visibility,
@@ -35,11 +40,11 @@ pub use reflect::*;
 pub use scene::*;
 pub use support::{Builder, Requirements, Tracer};
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "wgpu-31"))]
 #[doc = include_str!("../docs/guide.md")]
 struct Guide;
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "wgpu-31"))]
 #[doc = include_str!("../docs/lighting.md")]
 struct Lighting;
 

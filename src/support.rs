@@ -2,13 +2,10 @@
 
 use wgpu::{DownlevelFlags, Features};
 
-use crate::{Error, Lack, plan::named_choices};
+use crate::{Error, Lack, gpu::version, plan::named_choices};
 
 const CAPABILITIES: DownlevelFlags =
     DownlevelFlags::COMPUTE_SHADERS.union(DownlevelFlags::VIEW_FORMATS);
-const PIPELINES: Features = Features::EXPERIMENTAL_RAY_TRACING_PIPELINES
-    .union(Features::EXPERIMENTAL_RAY_TRACING_PIPELINES_INDIRECT)
-    .union(Features::PRIMITIVE_INDEX);
 pub(crate) const TEXTURE_ARRAYS: Features = Features::TEXTURE_BINDING_ARRAY
     .union(Features::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING);
 pub(crate) const TIMESTAMPS: Features =
@@ -23,7 +20,7 @@ pub enum Tracer {
     Auto,
     /// Ray queries in a compute shader.
     Query,
-    /// A ray-tracing pipeline.
+    /// A ray-tracing pipeline. wgpu 30 has none.
     Pipeline,
     /// Our own trees, walked in WGSL. It needs no feature, and runs in a browser.
     Software,
@@ -37,12 +34,17 @@ impl Tracer {
         match self {
             Self::Auto | Self::Software => Features::empty(),
             Self::Query => Features::EXPERIMENTAL_RAY_QUERY,
-            Self::Pipeline => PIPELINES,
+            Self::Pipeline => version::PIPELINE_FEATURES,
         }
     }
 
+    /// Whether this version of wgpu has it.
+    pub(crate) fn exists(self) -> bool {
+        self != Self::Pipeline || version::HAS_PIPELINES
+    }
+
     pub(crate) fn resolve(self, features: Features, builder: Builder) -> Result<Self, Lack> {
-        let usable = |tracer: &Self| features.contains(tracer.features());
+        let usable = |tracer: &Self| tracer.exists() && features.contains(tracer.features());
         let choices: &[Self] = match builder {
             Builder::Auto => &[Self::Query, Self::Pipeline, Self::Software],
             Builder::Portable | Builder::Native => &[Self::Query, Self::Pipeline],
@@ -50,6 +52,7 @@ impl Tracer {
         };
         match self {
             Self::Auto => choices.iter().copied().find(usable).ok_or(Lack::RayTracing),
+            _ if !self.exists() => Err(Lack::Pipelines),
             _ if !usable(&self) => Err(Lack::Features(self.features() - features)),
             _ if !choices.contains(&self) => Err(Lack::MatchingBuilder),
             _ => Ok(self),
@@ -149,8 +152,10 @@ impl Requirements {
     /// [`Error::Unsupported`], which says what the adapter lacks. WebGPU's defaults are enough.
     pub fn of(adapter: &wgpu::Adapter) -> crate::Result<Self> {
         let Self { features, limits } = Self::software(adapter)?;
+        let tracers =
+            [Tracer::Query, Tracer::Pipeline].into_iter().filter(|tracer| tracer.exists());
         Ok(Self {
-            features: features | offered(adapter, [Tracer::Query.features(), PIPELINES]),
+            features: features | offered(adapter, tracers.map(Tracer::features)),
             limits: raise_driver_limits(limits, &adapter.limits()),
         })
     }

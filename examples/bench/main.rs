@@ -1,5 +1,8 @@
 //! The benchmarks. `docs/performance.md` explains what each measures.
 
+#[cfg(feature = "wgpu-30")]
+extern crate wgpu30 as wgpu;
+
 #[path = "../host/mod.rs"]
 mod host;
 #[path = "../interior/room/mod.rs"]

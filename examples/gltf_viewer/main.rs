@@ -1,5 +1,8 @@
 //! Shows a glTF file with ray-traced reflections.
 
+#[cfg(feature = "wgpu-30")]
+extern crate wgpu30 as wgpu;
+
 #[path = "../host/mod.rs"]
 mod host;
 mod viewer;

@@ -117,6 +117,7 @@ impl Gpu {
                 | Usages::COPY_SRC
                 | Usages::COPY_DST,
             view_formats: &[],
+            #[cfg(feature = "wgpu-31")]
             texture_binding_view_dimension: None,
         });
         texture.create_view(&Default::default())

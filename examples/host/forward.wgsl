@@ -5,10 +5,11 @@ struct HostMaterial {
     emissive_metallic: vec4f,
     // Roughness, specular, transmission and normal scale.
     finish: vec4f,
-    // Cut-off, whether blended, and whether there is a normal map.
+    // Cut-off, whether blended, whether there is a normal map, and whether unlit.
     alpha: vec4f,
     // Strength and roughness.
     coat: vec4f,
+    specular_color: vec4f,
     // Two rows for each map: a row of the UV transform, and which set of UVs.
     maps: array<vec4f, 10>,
 }
@@ -158,7 +159,8 @@ fn shade(in: Fragment, is_front: bool, is_traced: bool) -> Shaded {
     let metallic = material.emissive_metallic.a * finish.b;
     let roughness = material.finish.x * finish.g;
     let diffuse = color.rgb * (1 - metallic) * (1 - material.finish.z);
-    let f0 = mix(vec3f(0.04 * material.finish.y), color.rgb, metallic);
+    let dielectric_f0 = saturate(0.04 * material.specular_color.rgb) * material.finish.y;
+    let f0 = mix(dielectric_f0, color.rgb, metallic);
     let to_eye = to_eye_from(in.position);
     let under_coat = 1 - coat * rt_fresnel(vec3f(0.04), dot(coat_normal, to_eye)).x;
 
@@ -177,7 +179,8 @@ fn shade(in: Fragment, is_front: bool, is_traced: bool) -> Shaded {
         }
         if any(irradiance > vec3f()) && dot(normal, to_light) > 0 {
             let facet_cosine = dot(to_eye, rt_unit(to_eye + to_light));
-            let entering = 1 - rt_fresnel(vec3f(0.04 * material.finish.y), facet_cosine);
+            let reflected = rt_fresnel(dielectric_f0, facet_cosine);
+            let entering = 1 - max(reflected.r, max(reflected.g, reflected.b));
             let specular = rt_fresnel(f0, facet_cosine) * rt_ggx(normal, to_eye, to_light, roughness);
             radiance += irradiance * under_coat * (diffuse * entering * dot(normal, to_light) / RT_PI + specular);
             radiance += irradiance * coat * rt_fresnel(vec3f(0.04), facet_cosine) * rt_ggx(coat_normal, to_eye, to_light, material.coat.y);
@@ -197,8 +200,12 @@ fn shade(in: Fragment, is_front: bool, is_traced: bool) -> Shaded {
     }
     let fog = fog_amount(in.position);
     let alpha = select(1, saturate(color.a), material.alpha.y != 0);
-    let seen = min(fogged(radiance, -to_eye, fog), vec3f(6e4)) * alpha;
-    return Shaded(vec4f(seen, 1), vec4f(normal, roughness), vec4f(f0 * under_coat * (1 - fog), 1), vec4f(ambient_albedo * (1 - fog), 1));
+    let is_unlit = material.alpha.w != 0;
+    let seen = min(fogged(select(radiance, color.rgb, is_unlit), -to_eye, fog), vec3f(6e4)) * alpha;
+    if is_unlit {
+        return Shaded(vec4f(seen, 1), vec4f(normal, 1), vec4f(), vec4f());
+    }
+    return Shaded(vec4f(seen, 1), vec4f(normal, roughness), vec4f(f0 * under_coat, 1), vec4f(ambient_albedo * (1 - fog), 1));
 }
 
 @fragment
@@ -213,7 +220,7 @@ struct Coat {
 
 @fragment
 fn coat(in: Fragment, @builtin(front_facing) is_front: bool) -> Coat {
-    let strength = coat_strength(in) * (1 - fog_amount(in.position));
+    let strength = coat_strength(in);
     let normal = unmapped_normal(in, is_front);
     if base_color(in).a < material.alpha.x || strength <= 0 {
         discard;

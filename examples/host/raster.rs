@@ -269,7 +269,7 @@ impl Raster {
             cutoff,
             f32::from(alpha == AlphaMode::Blend),
             f32::from(material.normal_map.is_some()),
-            0.0,
+            f32::from(material.unlit),
         ];
         let mut factors = vec![
             base_color,
@@ -277,6 +277,7 @@ impl Raster {
             [roughness, specular, transmission, normal_scale],
             switches,
             [material.clearcoat, material.clearcoat_roughness, 0.0, 0.0],
+            glam::Vec3::from(material.specular_color).extend(0.0).into(),
         ];
         let mut maps = Vec::new();
         for map in [

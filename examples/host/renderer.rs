@@ -145,9 +145,8 @@ impl Renderer {
     pub fn new(gpu: &Gpu, stage: &Stage, size: [u32; 2], settings: Settings) -> Result<Self> {
         let raster = Raster::new(gpu, &stage.scene);
         let [.., frame_layout] = &raster.layouts;
-        let shade = stage.fog_distance.is_finite().then_some("shade_in_fog");
-        let hooks =
-            Hooks { wgsl: FOG_HOOK, layout: Some(frame_layout), shade, ..Default::default() };
+        let fog = stage.fog_distance.is_finite().then_some("fog_along");
+        let hooks = Hooks { wgsl: FOG_HOOK, layout: Some(frame_layout), fog, ..Default::default() };
         let reflections = Reflections::with_hooks(&stage.scene, &hooks)?;
         let shadow_map = gpu.target([SHADOW_SIDE; 2], DEPTH, 1);
         let shadow_sampler = gpu.device.create_sampler(&wgpu::SamplerDescriptor {

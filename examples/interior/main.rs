@@ -1,5 +1,8 @@
 //! A room whose light comes through a window, from lamps that switch, and through a door that opens.
 
+#[cfg(feature = "wgpu-30")]
+extern crate wgpu30 as wgpu;
+
 #[path = "../host/mod.rs"]
 mod host;
 mod room;

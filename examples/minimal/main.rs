@@ -1,5 +1,8 @@
 //! A plain forward renderer, with nothing but colour and depth. `reflections.rs` adds the rest.
 
+#[cfg(feature = "wgpu-30")]
+extern crate wgpu30 as wgpu;
+
 #[path = "../host/mod.rs"]
 mod host;
 mod reflections;

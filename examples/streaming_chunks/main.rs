@@ -1,5 +1,8 @@
 //! A flight down an endless valley, whose chunks stream in and out.
 
+#[cfg(feature = "wgpu-30")]
+extern crate wgpu30 as wgpu;
+
 #[path = "../host/mod.rs"]
 mod host;
 mod valley;

@@ -1,6 +1,9 @@
 //! A voxel engine that keeps its own ways: packed vertices, an atlas, reversed depth, MSAA and its
 //! own shading. Its water traces rays from a fragment shader, where the device can.
 
+#[cfg(feature = "wgpu-30")]
+extern crate wgpu30 as wgpu;
+
 mod engine;
 #[path = "../host/mod.rs"]
 mod host;

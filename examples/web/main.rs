@@ -1,5 +1,8 @@
 //! The examples on a web page. `scripts/web` builds and serves it.
 
+#[cfg(feature = "wgpu-30")]
+extern crate wgpu30 as wgpu;
+
 #[cfg(target_family = "wasm")]
 #[path = "../host/mod.rs"]
 mod host;

@@ -2,6 +2,7 @@
 
 #import api/shading
 #import chosen/indirect
+#import trace/fog
 #import trace/lights
 #import trace/path
 #import trace/rays

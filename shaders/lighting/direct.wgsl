@@ -18,12 +18,12 @@
 const RT_NEGLIGIBLE_LIGHT = 0.03;
 
 fn rt_has_bright_sources() -> bool {
-    return rt_tables.header.has_bright_sky != 0 || rt_has_bright_emitters();
+    return rt_tables.sky.is_bright != 0 || rt_has_bright_emitters();
 }
 
 // The share of the samples that go to the sky, and not to emitters.
 fn rt_sky_share() -> f32 {
-    return f32(rt_tables.header.has_bright_sky) * select(1, 0.5, rt_has_bright_emitters());
+    return f32(rt_tables.sky.is_bright) * select(1, 0.5, rt_has_bright_emitters());
 }
 
 // One sample, with one shadow ray at most.

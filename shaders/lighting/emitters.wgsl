@@ -34,7 +34,7 @@ fn rt_emitter_node(index: u32) -> RtLightNode {
 
 // The `range` of an emitter's node is the highest luminance below it.
 fn rt_is_bright(node: RtLightNode) -> bool {
-    return node.range > RT_BRIGHT_EMITTER * min(rt_cache.typical_luminance, rt_luminance(rt_tables.header.irradiance[0].rgb));
+    return node.range > RT_BRIGHT_EMITTER * min(rt_cache.typical_luminance, rt_luminance(rt_tables.sky.irradiance[0].rgb));
 }
 
 fn rt_has_bright_emitters() -> bool {
@@ -159,11 +159,11 @@ fn rt_emission(hit: RtHit) -> vec3f {
     let entry = &rt_entries[hit.row];
     let material = rt_material(entry.material_index);
     var radiance = material.emissive * f32(rt_is_solid(hit));
-    if entry.emissive_index != RT_WHITE_TEXTURE || material.is_blended != 0 {
+    if entry.emissive_index != RT_WHITE_TEXTURE || (material.flags & RT_BLENDED) != 0 {
         let vertex = rt_hit_vertex(hit);
         let uvs = vec4f(vertex.uv, vertex.second_uv);
         radiance *= rt_sample_map(entry.emissive_index, entry.material_index, RT_EMISSIVE_MAP, uvs, mat2x4f(), vec4f(1)).rgb;
-        if material.is_blended != 0 {
+        if (material.flags & RT_BLENDED) != 0 {
             radiance *= saturate(rt_base_color(hit.row, vertex, mat2x4f()).a);
         }
     }

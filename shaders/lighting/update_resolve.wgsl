@@ -4,6 +4,7 @@
 // Variance-Guided Filtering" (2017). Its weights are symmetric, so it keeps the energy.
 
 #import generated/cache
+#import generated/pass
 #import lighting/cache
 #import lighting/cache_state
 #import lighting/change
@@ -11,7 +12,7 @@
 #import math
 #import random
 
-@group(1) @binding(0) var<uniform> rt_viewer: vec4f;
+@group(RT_PASS_GROUP) @binding(0) var<uniform> rt_viewer: vec4f;
 
 // Neighbours that differ by this many standard errors are blended at a third of their weight.
 const RT_EDGE_DEVIATIONS = 3.0;

@@ -4,6 +4,7 @@
 // Supersampling", 2016). That alone would lose the light of a bright thing that is hit only now and
 // then, so the deviation of recent frames widens the clamp, except where something moved or changed.
 
+#import generated/pass
 #import math
 #import reflect/curvature
 #import reflect/guide
@@ -16,8 +17,8 @@
 #import reflect/view
 
 // Radiance, and the width in pixels that the filter may blur it by.
-@group(1) @binding(17) var rt_accumulated_out: texture_storage_2d<rgba16float, write>;
-@group(1) @binding(18) var rt_state_out: texture_storage_2d<r32uint, write>;
+@group(RT_PASS_GROUP) @binding(17) var rt_accumulated_out: texture_storage_2d<rgba16float, write>;
+@group(RT_PASS_GROUP) @binding(18) var rt_state_out: texture_storage_2d<r32uint, write>;
 
 // Radians a pixel. More would share rays across real edges.
 const RT_MAX_CURVATURE = 0.3;

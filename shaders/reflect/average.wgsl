@@ -1,5 +1,6 @@
 // Reference quality: the plain mean of each pixel's rays since the view or the scene last changed.
 
+#import generated/pass
 #import generated/view
 #import math
 #import reflect/debug
@@ -9,10 +10,10 @@
 #import reflect/sample
 #import reflect/view
 
-@group(1) @binding(16) var rt_samples: texture_2d<u32>;
-@group(1) @binding(17) var<storage, read_write> rt_sums: array<vec4f>;
-@group(1) @binding(18) var rt_output: texture_storage_2d<rgba16float, write>;
-@group(1) @binding(19) var rt_state_out: texture_storage_2d<r32uint, write>;
+@group(RT_PASS_GROUP) @binding(16) var rt_samples: texture_2d<u32>;
+@group(RT_PASS_GROUP) @binding(17) var<storage, read_write> rt_sums: array<vec4f>;
+@group(RT_PASS_GROUP) @binding(18) var rt_output: texture_storage_2d<rgba16float, write>;
+@group(RT_PASS_GROUP) @binding(19) var rt_state_out: texture_storage_2d<r32uint, write>;
 
 @compute @workgroup_size(RT_TILE_SIDE, RT_TILE_SIDE)
 fn rt_average(@builtin(global_invocation_id) id: vec3u) {

@@ -4,6 +4,7 @@
 // side by side start side by side.
 
 #import generated/cell_rays
+#import generated/pass
 #import generated/view
 #import math
 #import reflect/curvature
@@ -20,11 +21,11 @@ struct RtOpenRayCount {
     rays: atomic<u32>,
 }
 
-@group(1) @binding(16) var rt_guide_out: texture_storage_2d<rgba16uint, write>;
+@group(RT_PASS_GROUP) @binding(16) var rt_guide_out: texture_storage_2d<rgba16uint, write>;
 // For traced pixels: the rounding error of the guide's normal, the curvature and the exact roughness.
-@group(1) @binding(17) var rt_detail_out: texture_storage_2d<rgba16float, write>;
-@group(1) @binding(18) var rt_ray_list_out: texture_storage_2d<r32uint, write>;
-@group(1) @binding(19) var<storage, read_write> rt_ray_count: RtOpenRayCount;
+@group(RT_PASS_GROUP) @binding(17) var rt_detail_out: texture_storage_2d<rgba16float, write>;
+@group(RT_PASS_GROUP) @binding(18) var rt_ray_list_out: texture_storage_2d<r32uint, write>;
+@group(RT_PASS_GROUP) @binding(19) var<storage, read_write> rt_ray_count: RtOpenRayCount;
 
 // Radians a pixel. A sharper turn on both sides is an edge, and not a curve.
 const RT_CREASE = 0.5;

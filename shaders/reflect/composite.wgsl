@@ -1,15 +1,17 @@
-// Adds the reflections to the host's image, under Fresnel and the BRDF integral.
+// Adds the reflections to the host's image, under Fresnel, the BRDF integral and any fog.
 
+#import generated/pass
 #import generated/pixel_hook
 #import math
+#import reflect/eye_fog
 #import reflect/guide
 #import reflect/sample_matches
 #import reflect/view
 #import scene/brdf
 
-@group(1) @binding(16) var rt_reflections: texture_2d<f32>;
-@group(1) @binding(17) var rt_matches: texture_2d<u32>;
-@group(1) @binding(18) var rt_view_brdf_table: texture_2d<f32>;
+@group(RT_PASS_GROUP) @binding(16) var rt_reflections: texture_2d<f32>;
+@group(RT_PASS_GROUP) @binding(17) var rt_matches: texture_2d<u32>;
+@group(RT_PASS_GROUP) @binding(18) var rt_view_brdf_table: texture_2d<f32>;
 
 // The pixel whose reflection a sample shows. It lies outside the view if there is none.
 fn rt_matched_pixel(pixel: vec2i, sample: u32) -> vec2i {
@@ -40,7 +42,7 @@ fn rt_composite_color(fragment: vec2f, sample: u32) -> vec4f {
     let f0 = saturate(rt_sane(vec4f(rt_hooked_pixel(pixel + rt_view.viewport_offset).f0, 0), 1e30).rgb);
     let cosine = dot(guide.normal, rt_to_eye(guide.position));
     let albedo = rt_albedo_from(rt_view_brdf_table, rt_view_sampler, f0, guide.roughness, cosine);
-    return vec4f(reflection.rgb * reflection.a * albedo, 0);
+    return vec4f(reflection.rgb * reflection.a * albedo * rt_fog_before(guide.position).transmittance, 0);
 }
 
 @fragment

@@ -1,6 +1,7 @@
 // Writes the diffuse irradiance of each pixel.
 
 #import chosen/indirect
+#import generated/pass
 #import generated/view
 #import lighting/query
 #import math
@@ -13,7 +14,7 @@
 #import reflect/view
 #import scene/surface
 
-@group(1) @binding(16) var rt_irradiance_out: texture_storage_2d<rgba16float, write>;
+@group(RT_PASS_GROUP) @binding(16) var rt_irradiance_out: texture_storage_2d<rgba16float, write>;
 
 @compute @workgroup_size(RT_GROUP_SIDE, RT_GROUP_SIDE)
 fn rt_output_diffuse(@builtin(global_invocation_id) id: vec3u) {

@@ -1,14 +1,15 @@
 // Writes how far behind each pixel's surface its reflection lies.
 
+#import generated/pass
 #import generated/view
 #import reflect/guide
 #import reflect/history_state
 #import reflect/sample
 #import reflect/view
 
-@group(1) @binding(16) var rt_samples: texture_2d<u32>;
-@group(1) @binding(17) var rt_state: texture_2d<u32>;
-@group(1) @binding(18) var rt_distance_out: texture_storage_2d<r32float, write>;
+@group(RT_PASS_GROUP) @binding(16) var rt_samples: texture_2d<u32>;
+@group(RT_PASS_GROUP) @binding(17) var rt_state: texture_2d<u32>;
+@group(RT_PASS_GROUP) @binding(18) var rt_distance_out: texture_storage_2d<r32float, write>;
 
 @compute @workgroup_size(RT_GROUP_SIDE, RT_GROUP_SIDE)
 fn rt_output_distance(@builtin(global_invocation_id) id: vec3u) {

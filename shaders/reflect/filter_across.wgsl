@@ -1,5 +1,6 @@
 // Blurs across the lobe, and writes the view's output.
 
+#import generated/pass
 #import generated/view
 #import math
 #import reflect/blur
@@ -8,9 +9,9 @@
 #import reflect/history_state
 #import reflect/view
 
-@group(1) @binding(16) var rt_half_blurred: texture_2d<u32>;
-@group(1) @binding(17) var rt_state: texture_2d<u32>;
-@group(1) @binding(18) var rt_output: texture_storage_2d<rgba16float, write>;
+@group(RT_PASS_GROUP) @binding(16) var rt_half_blurred: texture_2d<u32>;
+@group(RT_PASS_GROUP) @binding(17) var rt_state: texture_2d<u32>;
+@group(RT_PASS_GROUP) @binding(18) var rt_output: texture_storage_2d<rgba16float, write>;
 
 fn rt_unblurred(pixel: vec2i) -> vec4f {
     return rt_unpack_halves(rt_join_words(textureLoad(rt_half_blurred, pixel, 0)));

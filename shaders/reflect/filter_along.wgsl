@@ -1,15 +1,16 @@
 // Blurs along the lobe, and keeps the unblurred image as the next frame's history.
 
+#import generated/pass
 #import generated/view
 #import math
 #import reflect/blur
 #import reflect/guide
 #import reflect/view
 
-@group(1) @binding(16) var rt_accumulated: texture_2d<f32>;
-@group(1) @binding(17) var rt_history_out: texture_storage_2d<rgba16float, write>;
+@group(RT_PASS_GROUP) @binding(16) var rt_accumulated: texture_2d<f32>;
+@group(RT_PASS_GROUP) @binding(17) var rt_history_out: texture_storage_2d<rgba16float, write>;
 // Four half floats, in a texture of integers that is free by now.
-@group(1) @binding(18) var rt_half_blurred_out: texture_storage_2d<rgba16uint, write>;
+@group(RT_PASS_GROUP) @binding(18) var rt_half_blurred_out: texture_storage_2d<rgba16uint, write>;
 
 fn rt_unblurred(pixel: vec2i) -> vec4f {
     return textureLoad(rt_accumulated, pixel, 0);

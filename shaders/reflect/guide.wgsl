@@ -1,9 +1,10 @@
 // The guide buffer: the surface that each pixel shows, as the classify pass packs it.
 
+#import generated/pass
 #import math
 #import reflect/view
 
-@group(1) @binding(12) var rt_guide: texture_2d<u32>;
+@group(RT_PASS_GROUP) @binding(12) var rt_guide: texture_2d<u32>;
 
 struct RtGuide {
     position: vec3f,

@@ -1,22 +1,23 @@
 // Reads the host's textures. Each is bound twice, one of the two to a stub, so that one pipeline
 // serves hosts with and without multisampling.
 
+#import generated/pass
 #import generated/view
 #import math
 #import reflect/pixel
 #import reflect/view
 #import scene/brdf
 
-@group(1) @binding(2) var rt_depth: texture_2d<f32>;
-@group(1) @binding(3) var rt_depth_samples: texture_multisampled_2d<f32>;
-@group(1) @binding(4) var rt_normals: texture_2d<f32>;
-@group(1) @binding(5) var rt_normal_samples: texture_multisampled_2d<f32>;
-@group(1) @binding(6) var rt_roughness: texture_2d<f32>;
-@group(1) @binding(7) var rt_roughness_samples: texture_multisampled_2d<f32>;
-@group(1) @binding(8) var rt_f0s: texture_2d<f32>;
-@group(1) @binding(9) var rt_f0_samples: texture_multisampled_2d<f32>;
-@group(1) @binding(10) var rt_motion_vectors: texture_2d<f32>;
-@group(1) @binding(11) var rt_motion_samples: texture_multisampled_2d<f32>;
+@group(RT_PASS_GROUP) @binding(2) var rt_depth: texture_2d<f32>;
+@group(RT_PASS_GROUP) @binding(3) var rt_depth_samples: texture_multisampled_2d<f32>;
+@group(RT_PASS_GROUP) @binding(4) var rt_normals: texture_2d<f32>;
+@group(RT_PASS_GROUP) @binding(5) var rt_normal_samples: texture_multisampled_2d<f32>;
+@group(RT_PASS_GROUP) @binding(6) var rt_roughness: texture_2d<f32>;
+@group(RT_PASS_GROUP) @binding(7) var rt_roughness_samples: texture_multisampled_2d<f32>;
+@group(RT_PASS_GROUP) @binding(8) var rt_f0s: texture_2d<f32>;
+@group(RT_PASS_GROUP) @binding(9) var rt_f0_samples: texture_multisampled_2d<f32>;
+@group(RT_PASS_GROUP) @binding(10) var rt_motion_vectors: texture_2d<f32>;
+@group(RT_PASS_GROUP) @binding(11) var rt_motion_samples: texture_multisampled_2d<f32>;
 
 // In the order of `ViewInputs::textures`.
 const RT_INPUT_DEPTH = 1u;

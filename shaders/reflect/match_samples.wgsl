@@ -1,12 +1,13 @@
 // Rays start from sample 0. At a silhouette, a pixel's other samples show another surface, so each
 // is matched with the neighbour whose depth is most like its own.
 
+#import generated/pass
 #import generated/view
 #import reflect/inputs
 #import reflect/sample_matches
 #import reflect/view
 
-@group(1) @binding(16) var rt_matches_out: texture_storage_2d<rgba16uint, write>;
+@group(RT_PASS_GROUP) @binding(16) var rt_matches_out: texture_storage_2d<rgba16uint, write>;
 
 // Pixels of slope that a sample's depth may differ by on one surface. Samples are up to one apart.
 const RT_SAMPLE_TOLERANCE = 1.5;

@@ -1,13 +1,14 @@
 // Writes each pixel's ray as it is.
 
+#import generated/pass
 #import generated/view
 #import reflect/debug
 #import reflect/guide
 #import reflect/sample
 #import reflect/view
 
-@group(1) @binding(16) var rt_samples: texture_2d<u32>;
-@group(1) @binding(17) var rt_output: texture_storage_2d<rgba16float, write>;
+@group(RT_PASS_GROUP) @binding(16) var rt_samples: texture_2d<u32>;
+@group(RT_PASS_GROUP) @binding(17) var rt_output: texture_storage_2d<rgba16float, write>;
 
 @compute @workgroup_size(RT_GROUP_SIDE, RT_GROUP_SIDE)
 fn rt_output_raw(@builtin(global_invocation_id) id: vec3u) {

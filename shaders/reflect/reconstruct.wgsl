@@ -1,12 +1,13 @@
 // Estimates a pixel from this frame's rays in the 3×3 cells around it.
 
 #import generated/indirect
+#import generated/pass
 #import math
 #import reflect/guide
 #import reflect/lobe
 #import reflect/sample
 
-@group(1) @binding(16) var rt_samples: texture_2d<u32>;
+@group(RT_PASS_GROUP) @binding(16) var rt_samples: texture_2d<u32>;
 
 // Pre-exposed luminance. A ray is a firefly above this, and above this multiple of the next brightest.
 // With traced light, bright things are sampled instead, and nothing is clamped.

@@ -3,15 +3,16 @@
 // A reflection moves as its image behind the surface does, not as the surface (Zimmer et al.,
 // "Path-space Motion Estimation and Decomposition for Robust Animation Filtering", 2015).
 
+#import generated/pass
 #import reflect/guide
 #import reflect/history_state
 #import reflect/inputs
 #import reflect/lobe
 #import reflect/view
 
-@group(1) @binding(13) var rt_previous_guide: texture_2d<u32>;
-@group(1) @binding(14) var rt_history: texture_2d<f32>;
-@group(1) @binding(15) var rt_previous_state: texture_2d<u32>;
+@group(RT_PASS_GROUP) @binding(13) var rt_previous_guide: texture_2d<u32>;
+@group(RT_PASS_GROUP) @binding(14) var rt_history: texture_2d<f32>;
+@group(RT_PASS_GROUP) @binding(15) var rt_previous_state: texture_2d<u32>;
 
 // A tap counts in full from this bilateral weight up, so that slight changes do not wear the history.
 const RT_FULL_TAP_WEIGHT = 0.25;

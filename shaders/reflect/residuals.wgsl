@@ -3,11 +3,12 @@
 // While nothing changes, the difference between a ray and its pixel's history has a mean of zero.
 // Each tile sums those residuals, and the next frame tests the sums of the tiles around a pixel.
 
+#import generated/pass
 #import reflect/view
 
 // For each tile, of this frame and of the last: the sums of residuals, of their variances, and of
 // the radiance that they are residuals of.
-@group(1) @binding(19) var<storage, read_write> rt_residuals: array<array<vec4f, 2>>;
+@group(RT_PASS_GROUP) @binding(19) var<storage, read_write> rt_residuals: array<array<vec4f, 2>>;
 
 // The fixed point of a tile's sums, and the largest residual that they have room for.
 const RT_RESIDUAL_SCALE = 1024.0;

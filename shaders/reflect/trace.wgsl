@@ -3,6 +3,7 @@
 #import chosen/cell_rays
 #import chosen/launch
 #import generated/cell_rays
+#import generated/pass
 #import generated/view
 #import lighting/lobe
 #import math
@@ -26,10 +27,10 @@ struct RtRayCount {
     rays: u32,
 }
 
-@group(1) @binding(16) var<uniform> rt_ray_count: RtRayCount;
-@group(1) @binding(17) var rt_ray_list: texture_2d<u32>;
-@group(1) @binding(18) var rt_detail: texture_2d<f32>;
-@group(1) @binding(19) var rt_samples_out: texture_storage_2d<rgba16uint, write>;
+@group(RT_PASS_GROUP) @binding(16) var<uniform> rt_ray_count: RtRayCount;
+@group(RT_PASS_GROUP) @binding(17) var rt_ray_list: texture_2d<u32>;
+@group(RT_PASS_GROUP) @binding(18) var rt_detail: texture_2d<f32>;
+@group(RT_PASS_GROUP) @binding(19) var rt_samples_out: texture_storage_2d<rgba16uint, write>;
 
 // Per steradian. It keeps a ray from the far tail of a lobe narrower than the whole sky.
 const RT_MIN_DENSITY = 0.1;
@@ -146,7 +147,7 @@ fn rt_merge_samples(first: RtSample, second: RtSample) -> RtSample {
 fn rt_pixel_path(listed: u32, which: u32, reflection: RtReflectionRay) -> RtPathStart {
     let seed = listed * 0x9e3779b1u + (2 * rt_view.frame + which) * 0x85ebca6bu;
     let query = rt_view_query(reflection.position);
-    return RtPathStart(reflection.ray, reflection.lobe, rt_view.bounces, rt_view.roughness_cutoff, seed, rt_view.motion_frame, query, rt_is_reference);
+    return RtPathStart(reflection.ray, reflection.lobe, rt_view.bounces, rt_view.roughness_cutoff, seed, rt_view.motion_frame, query, rt_is_reference, rt_sight_length(reflection.position));
 }
 
 // The cache's rays go first. They are few and slow, so alone they would leave the GPU mostly idle.

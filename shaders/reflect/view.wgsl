@@ -3,8 +3,9 @@
 // "Relative" space is the world's axes about the camera. "Pixel" space is a pixel of the viewport
 // and a value of the depth buffer.
 //
-// A pass's own bindings are in group 1. Shared modules take the numbers below 16.
+// In a pass's own group, shared modules take the bindings below 16.
 
+#import generated/pass
 #import generated/view
 #import math
 
@@ -27,6 +28,12 @@ struct RtView {
     // These two apply where the host gives no texture.
     f0: vec3f,
     roughness: f32,
+    fog_radiance: vec3f,
+    // One of `RT_*_FOG`, or 0 for none.
+    fog_falloff: u32,
+    // The fields of that `Falloff`, in order.
+    fog_numbers: vec3f,
+    fog_covers_sky: u32,
     // Of the viewport, which begins at the corner of the view's own textures and may not fill them.
     size: vec2i,
     previous_size: vec2i,
@@ -68,10 +75,13 @@ struct RtView {
     ray_share: f32,
     // The most pixels across a fine cell of the cache.
     cell_pixels: f32,
+    // Whether there is a lit frame to read, and whether it is the last frame's.
+    has_lit_frame: u32,
+    is_lit_frame_previous: u32,
 }
 
-@group(1) @binding(0) var<uniform> rt_view: RtView;
-@group(1) @binding(1) var rt_view_sampler: sampler;
+@group(RT_PASS_GROUP) @binding(0) var<uniform> rt_view: RtView;
+@group(RT_PASS_GROUP) @binding(1) var rt_view_sampler: sampler;
 
 fn rt_in_view(pixel: vec2i) -> bool {
     return all(vec2u(pixel) < vec2u(rt_view.size));
@@ -91,6 +101,11 @@ fn rt_to_eye(position: vec3f) -> vec3f {
 
 fn rt_eye_distance(position: vec3f) -> f32 {
     return select(rt_view.orthographic_height, distance(position, rt_view.eye.xyz), rt_view.eye.w != 0);
+}
+
+// From the eye, or from the plane of an orthographic camera.
+fn rt_sight_length(position: vec3f) -> f32 {
+    return max(dot(rt_view.eye.xyz * rt_view.eye.w - position, rt_to_eye(position)), 0);
 }
 
 fn rt_pixel_width(position: vec3f) -> f32 {

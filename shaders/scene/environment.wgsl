@@ -5,6 +5,7 @@
 #import scene/brdf
 #import scene/sampler
 #import scene/tables
+#import sky/panorama
 
 @group(RT_GROUP) @binding(7) var rt_sky: texture_2d<f32>;
 @group(RT_GROUP) @binding(8) var rt_brdf_table: texture_2d<f32>;
@@ -12,11 +13,6 @@
 // What to multiply reflected radiance by: Fresnel and the BRDF, integrated over the lobe.
 fn rt_specular_albedo(f0: vec3f, roughness: f32, cosine: f32) -> vec3f {
     return rt_albedo_from(rt_brdf_table, rt_sampler, f0, roughness, cosine);
-}
-
-fn rt_sky_uv(direction: vec3f) -> vec2f {
-    let u = atan2(direction.z, select(direction.x, 1e-20, direction.x == 0)) / (2 * RT_PI) + 0.5;
-    return vec2f(u, acos(clamp(direction.y, -1, 1)) / RT_PI);
 }
 
 // Rows grow away from a pole, so plain filtering would add to the energy of the first. A slight
@@ -43,11 +39,11 @@ fn rt_environment(direction: vec3f, roughness: f32) -> vec3f {
         } else {
             radiance = mix(rt_sky_level(uv, floor(level)), rt_sky_level(uv, ceil(level)), fract(level));
         }
-        radiance *= (1 - diffuse) * rt_tables.header.sky_scale;
+        radiance *= (1 - diffuse) * rt_tables.sky.scale;
     }
     if diffuse > 0 {
         let d = direction;
-        let c = &rt_tables.header.irradiance;
+        let c = &rt_tables.sky.irradiance;
         let linear = c[0] + c[1] * d.y + c[2] * d.z + c[3] * d.x;
         let mixed = c[4] * d.x * d.y + c[5] * d.y * d.z + c[7] * d.x * d.z;
         let squares = c[6] * (3 * d.z * d.z - 1) + c[8] * (d.x * d.x - d.y * d.y);

@@ -4,6 +4,7 @@
 
 struct RtLight {
     position: vec3f,
+    // Negative if it casts no shadows.
     range: f32,
     direction: vec3f,
     cone_scale: f32,

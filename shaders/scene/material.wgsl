@@ -11,9 +11,10 @@ struct RtMaterial {
     transmission: f32,
     normal_scale: f32,
     alpha_cutoff: f32,
-    is_blended: u32,
+    flags: u32,
     clearcoat: f32,
     clearcoat_roughness: f32,
+    specular_color: vec3f,
     clearcoat_index: u32,
 }
 
@@ -38,7 +39,8 @@ fn rt_material(index: u32) -> RtMaterial {
     let b = rt_table_floats(at + 1);
     let c = rt_table_floats(at + 2);
     let d = rt_tables.words[at + 3];
-    return RtMaterial(rt_table_floats(at), b.rgb, b.a, c.x, c.y, c.z, c.w, bitcast<f32>(d.x), d.y, bitcast<f32>(d.z), bitcast<f32>(d.w), rt_tables.words[at + 4].x);
+    let e = rt_tables.words[at + 4];
+    return RtMaterial(rt_table_floats(at), b.rgb, b.a, c.x, c.y, c.z, c.w, bitcast<f32>(d.x), d.y, bitcast<f32>(d.z), bitcast<f32>(d.w), bitcast<vec3f>(e.xyz), e.w);
 }
 
 fn rt_map(material: u32, map: u32) -> RtMap {

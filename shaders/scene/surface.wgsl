@@ -42,6 +42,7 @@ struct RtSurface {
     clearcoat_roughness: f32,
     // As `normal`, with no map.
     coat_normal: vec3f,
+    specular_color: vec3f,
 }
 
 fn rt_is_skinned(row: u32) -> bool {
@@ -176,6 +177,7 @@ fn rt_surface(hit: RtHit, ray: RtRay) -> RtSurface {
             frame = rt_uv_frame(edges, uv_edges, normal);
         }
         let tilt = 2 * rt_sample_map(normal_index, entry.material_index, RT_NORMAL_MAP, uvs, footprints, vec4f(0.5, 0.5, 1, 1)).xy - 1;
+        frame[1] *= select(1.0, -1.0, (material.flags & RT_FLIP_NORMAL_Y) != 0);
         // Z is derived, so that two-channel maps work too.
         normal = rt_unit(frame * (tilt * material.normal_scale) + normal * sqrt(max(1 - dot(tilt, tilt), 1e-4)));
     }
@@ -184,11 +186,16 @@ fn rt_surface(hit: RtHit, ray: RtRay) -> RtSurface {
     let base_color = rt_base_color(hit.row, vertex, footprints);
     let metallic_roughness = rt_sample_map(entry.metallic_roughness_index, entry.material_index, RT_METALLIC_ROUGHNESS_MAP, uvs, footprints, vec4f(1));
     surface.base_color = base_color.rgb;
-    surface.alpha = select(1, saturate(base_color.a), material.is_blended != 0);
+    surface.alpha = select(1, saturate(base_color.a), (material.flags & RT_BLENDED) != 0);
     surface.roughness = material.roughness * metallic_roughness.g;
     surface.metallic = material.metallic * metallic_roughness.b;
     surface.emissive = material.emissive * rt_sample_map(entry.emissive_index, entry.material_index, RT_EMISSIVE_MAP, uvs, footprints, vec4f(1)).rgb;
+    if (material.flags & RT_UNLIT) != 0 {
+        surface.emissive = surface.base_color;
+        surface.base_color = vec3f();
+    }
     surface.specular = material.specular;
+    surface.specular_color = material.specular_color;
     surface.transmission = material.transmission;
     surface.clearcoat = material.clearcoat * rt_sample_map(material.clearcoat_index, entry.material_index, RT_CLEARCOAT_MAP, uvs, footprints, vec4f(1)).r;
     surface.clearcoat_roughness = material.clearcoat_roughness;
@@ -206,8 +213,12 @@ fn rt_lifted(surface: RtSurface) -> vec3f {
     return surface.position + surface.face_normal * surface.clearance;
 }
 
+fn rt_dielectric_f0(surface: RtSurface) -> vec3f {
+    return saturate(RT_DIELECTRIC_F0 * surface.specular_color) * surface.specular;
+}
+
 fn rt_f0(surface: RtSurface) -> vec3f {
-    return mix(vec3f(RT_DIELECTRIC_F0 * surface.specular), surface.base_color, surface.metallic);
+    return mix(rt_dielectric_f0(surface), surface.base_color, surface.metallic);
 }
 
 // The share of a ray that goes straight on.

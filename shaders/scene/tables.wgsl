@@ -2,17 +2,13 @@
 
 #import generated/cache
 #import generated/group
+#import sky/summary
 
 // Offsets count `vec4u`s of `RtTables.words`, which begin with the materials.
 struct RtTablesHeader {
-    // The sky's irradiance as spherical harmonics.
-    irradiance: array<vec4f, 9>,
     // For each level of the cache, the scene's origin in 256ths of a cell, modulo 2^32.
     cache_origins: array<vec4u, RT_CACHE_LEVELS>,
     ambient: vec3f,
-    // What the sky's texture is multiplied by.
-    sky_scale: f32,
-    has_bright_sky: u32,
     // Directional lights, brightest first.
     suns: u32,
     local_lights: u32,
@@ -27,6 +23,7 @@ struct RtTablesHeader {
 }
 
 struct RtTables {
+    sky: RtSkySummary,
     header: RtTablesHeader,
     words: array<vec4u>,
 }

@@ -23,6 +23,8 @@ struct RtCastHit {
     normal: vec3f,
     transmittance: f32,
     base_color: vec4f,
+    barycentrics: vec3f,
+    row: u32,
 }
 
 @group(1) @binding(0) var<storage> rt_cast_rays: array<RtCastRay>;
@@ -43,7 +45,8 @@ fn rt_launch(index: u32) {
     } else {
         let hit = rt_closest_hit(ray);
         if hit.distance >= 0 {
-            answer = RtCastHit(hit.distance, rt_entries[hit.row].user, hit.triangle, hit.is_front, vec3f(), 0, vec4f());
+            let weights = vec3f(1 - hit.barycentrics.x - hit.barycentrics.y, hit.barycentrics);
+            answer = RtCastHit(hit.distance, rt_entries[hit.row].user, hit.triangle, hit.is_front, vec3f(), 0, vec4f(), weights, hit.row);
             if RT_CAST == RT_CAST_SURFACE {
                 let surface = rt_surface(hit, ray);
                 answer.normal = surface.normal;

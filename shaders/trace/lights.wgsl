@@ -43,7 +43,7 @@ fn rt_reflectance(surface: RtSurface, to_eye: vec3f, to_light: vec3f) -> vec3f {
     }
     let facet_cosine = dot(to_eye, rt_unit(to_eye + to_light));
     let specular = rt_fresnel(rt_f0(surface), facet_cosine) * rt_ggx(surface.normal, to_eye, to_light, surface.roughness);
-    let entering = 1 - rt_fresnel(vec3f(RT_DIELECTRIC_F0 * surface.specular), facet_cosine);
+    let entering = 1 - rt_max3(rt_fresnel(rt_dielectric_f0(surface), facet_cosine));
     var reflectance = rt_diffuse_color(surface) * entering * cosine / RT_PI + specular;
     if surface.clearcoat > 0 {
         let coat = rt_fresnel(vec3f(RT_DIELECTRIC_F0), facet_cosine) * rt_ggx(surface.coat_normal, to_eye, to_light, surface.clearcoat_roughness);
@@ -56,6 +56,7 @@ fn rt_reflectance(surface: RtSurface, to_eye: vec3f, to_light: vec3f) -> vec3f {
 struct RtLightSample {
     radiance: vec3f,
     to_light: vec3f,
+    // 0 for a light that casts no shadows.
     distance: f32,
 }
 
@@ -75,6 +76,7 @@ fn rt_sample_light(index: u32, surface: RtSurface, to_eye: vec3f) -> RtLightSamp
         let cone = saturate(dot(light.direction, -sample.to_light) * light.cone_scale + light.cone_offset);
         sample.radiance *= cone * cone * rt_range_window(squared, light.range) / squared;
     }
+    sample.distance *= f32(light.range > 0);
     if any(sample.radiance > vec3f()) {
         sample.radiance *= rt_reflectance(surface, to_eye, sample.to_light);
     }
@@ -181,7 +183,10 @@ fn rt_shade(surface: ptr<function, RtSurface>, ray: RtRay) -> vec3f {
         // "Hacking the Shadow Terminator", 2021).
         let rise = surface.rise * saturate(1 - dot(surface.face_normal, sun.to_light) / RT_GRAZING_COSINE);
         let origin = rt_lifted(*surface) + rise * surface.face_normal;
-        radiance += sun.radiance * rt_transmittance(RtRay(origin, 0, sun.to_light, sun.distance * 0.999, 0, 0));
+        if sun.distance > 0 {
+            sun.radiance *= rt_transmittance(RtRay(origin, 0, sun.to_light, sun.distance * 0.999, 0, 0));
+        }
+        radiance += sun.radiance;
         sun.radiance = vec3f();
     }
     return radiance;

@@ -1,6 +1,8 @@
 // Follows a ray through translucent layers and further bounces.
 
 #import chosen/indirect
+#import chosen/lit_frame
+#import generated/fog_hook
 #import generated/hooks
 #import generated/indirect
 #import lighting/lobe
@@ -11,6 +13,7 @@
 #import scene/environment
 #import scene/surface
 #import scene/tables
+#import trace/fog
 #import trace/lights
 #import trace/ray
 #import trace/rays
@@ -48,6 +51,8 @@ struct RtPathStart {
     query: RtCacheQuery,
     // Follows every bounce, diffuse ones too, and leaves the cache alone.
     is_reference: bool,
+    // From the eye to where the ray starts.
+    travelled: f32,
 }
 
 struct RtPath {
@@ -78,7 +83,7 @@ fn rt_sky_along(ray: RtRay, lobe: RtLobe) -> vec3f {
     // the same one.
     var roughness = min(sqrt(ray.spread / 2), 0.5);
     var weight = 1.0;
-    if rt_tables.header.has_bright_sky != 0 && rt_samples_lights(lobe) {
+    if rt_tables.sky.is_bright != 0 && rt_samples_lights(lobe) {
         roughness = 0;
         weight = rt_sky_weight(lobe, ray.direction);
     }
@@ -115,9 +120,15 @@ fn rt_trace_path(start: RtPathStart) -> RtPath {
     var length = 0.0;
     var bounce = 1u;
     var after_layer = false;
+    // What lights a diffuse surface is not seen by the eye, so it takes no fog and no lit frame.
+    var is_seen = lobe.roughness >= 0;
     for (var layer = 0u; layer <= RT_MAX_LAYERS; layer++) {
         if RT_TRACES_INDIRECT != 0 && any(lobe_throughput > vec3f()) {
-            let direct = rt_sample_direct(lobe, ray.far);
+            var direct = rt_sample_direct(lobe, ray.far);
+            if is_seen && any(direct.radiance > vec3f()) {
+                let distance = select(direct.hit.distance, RT_ENDLESS, direct.hit.distance < 0);
+                direct.radiance *= rt_hooked_fog(rt_ray(lobe.origin, direct.direction), distance, start.travelled + length).transmittance;
+            }
             if bounce == 1 {
                 path.direct = direct;
             } else {
@@ -132,6 +143,12 @@ fn rt_trace_path(start: RtPathStart) -> RtPath {
         // Backs cast shadows, so they stop diffuse light too, and are black to it.
         let layers = select(RT_MAX_LAYERS, 0, layer >= RT_MAX_LAYERS);
         let hit = rt_next_hit(ray, after_layer, layers, RT_TRACES_INDIRECT != 0 && lobe.roughness < 0);
+        if is_seen {
+            let distance = select(max(hit.distance - ray.near, 0), RT_ENDLESS, hit.distance < 0);
+            let fog = rt_hooked_fog(rt_ray(ray.origin + ray.near * ray.direction, ray.direction), distance, start.travelled + length + ray.near);
+            path.radiance += throughput * fog.radiance;
+            throughput *= fog.transmittance;
+        }
         if hit.distance < 0 {
             path.radiance += throughput * rt_sky_along(ray, lobe);
             break;
@@ -152,6 +169,13 @@ fn rt_trace_path(start: RtPathStart) -> RtPath {
         }
         if any(surface.emissive > vec3f()) && rt_samples_lights(lobe) {
             surface.emissive *= rt_emission_weight(lobe, ray.direction, surface, hit.distance);
+        } else if is_seen {
+            let lit = rt_lit_radiance(surface, hit);
+            path.radiance += throughput * lit.rgb * lit.a;
+            throughput *= 1 - lit.a;
+            if lit.a == 1 {
+                break;
+            }
         }
         // A rougher lobe reflects less, which `gain` makes up for.
         var gain = 1.0;
@@ -231,6 +255,7 @@ fn rt_trace_path(start: RtPathStart) -> RtPath {
             ray = RtRay(lobe.origin, 0, sample.direction, start.ray.far, width, ray.spread + alpha);
             length += hit.distance;
             after_layer = false;
+            is_seen &= !is_diffuse;
             bounce++;
         } else if any(ways.passing > vec3f()) {
             throughput *= ways.passing;

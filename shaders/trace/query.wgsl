@@ -3,13 +3,14 @@
 enable wgpu_ray_query;
 
 #import generated/group
+#import generated/scene
 #import trace/driver_flags
 #import trace/ray
 #import trace/rays
 
 @group(RT_GROUP) @binding(5) var rt_tlas: acceleration_structure;
 
-const RT_TRAVERSAL_TESTS_ALPHA = true;
+const RT_TRAVERSAL_TESTS_ALPHA = RT_MARKS_CUT_OUTS != 0;
 
 fn rt_hit_from(found: RayIntersection) -> RtHit {
     return RtHit(found.t, found.instance_custom_data, found.primitive_index, u32(found.front_face), found.barycentrics);

@@ -147,7 +147,7 @@ fn rt_transparency_at(hit: RtHit) -> vec3f {
     let color = rt_base_color(hit.row, rt_hit_vertex(hit), mat2x4f());
     var surface: RtSurface;
     surface.base_color = color.rgb;
-    surface.alpha = select(1, saturate(color.a), material.is_blended != 0);
+    surface.alpha = select(1, saturate(color.a), (material.flags & RT_BLENDED) != 0);
     surface.metallic = material.metallic;
     surface.transmission = material.transmission;
     return rt_transparency(surface);

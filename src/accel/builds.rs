@@ -5,7 +5,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, atomic::AtomicBool};
 use wgpu::{CommandBuffer, SubmissionIndex};
 
 use super::backend::Recording;
-use crate::{Error, gpu::Gpu};
+use crate::{
+    Error,
+    gpu::{Gpu, version},
+};
 
 /// The commands that bring a scene up to date. They must run before anything traces it.
 ///
@@ -18,7 +21,7 @@ pub struct Builds {
     pending: Option<Arc<Pending>>,
 }
 
-/// The command buffers of [`Builds`], for hosts that make their own call to `Queue::submit`.
+/// The command buffers of [`Builds`], from [`Builds::into_submissions`].
 #[derive(Debug)]
 pub enum Submissions {
     /// These go ahead of the frame's own buffers, in the same submission or an earlier one.
@@ -53,7 +56,25 @@ impl Builds {
     pub fn submit(self, frame: impl IntoIterator<Item = CommandBuffer>) -> Option<SubmissionIndex> {
         let ours = self.pending.as_ref().and_then(|pending| pending.submit());
         let mut frame = frame.into_iter().peekable();
-        if frame.peek().is_some() { self.queue.submit(frame) } else { ours }
+        if frame.peek().is_some() { version::submit(&self.queue, frame) } else { ours }
+    }
+
+    /// Takes its turn in the list of command buffers that a render graph has yet to submit: after
+    /// those that write geometry or textures, and before those that trace. The graph makes the
+    /// frame's call to `Queue::submit`, and must do so before the next `prepare`.
+    ///
+    /// A driver's builds are undefined behaviour if they run out of turn, so they are never handed
+    /// over. On a frame that has any, the list so far is submitted with them, and left empty.
+    pub fn append_to(self, buffers: &mut Vec<CommandBuffer>) {
+        let Some(pending) = &self.pending else { return };
+        if pending.is_checked {
+            let Submissions::One(ours) = self.take() else {
+                unreachable!("only Metal's builds come in two")
+            };
+            buffers.extend(ours);
+        } else if !buffers.is_empty() {
+            self.queue.submit(buffers.drain(..));
+        }
     }
 
     pub(super) fn take(self) -> Submissions {
@@ -73,6 +94,8 @@ impl Drop for Builds {
 #[derive(Debug)]
 pub(super) struct Pending {
     gpu: Gpu,
+    /// Whether it has only copies and compute shaders, which wgpu keeps safe in any order.
+    is_checked: bool,
     state: Mutex<State>,
 }
 
@@ -97,9 +120,10 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Pending {
-    pub fn new(gpu: &Gpu, frame: Arc<InFlight>) -> Arc<Self> {
+    pub fn new(gpu: &Gpu, frame: Arc<InFlight>, is_checked: bool) -> Arc<Self> {
         Arc::new(Self {
             gpu: gpu.clone(),
+            is_checked,
             state: Mutex::new(State { frame: Some(frame), ..Default::default() }),
         })
     }
@@ -114,7 +138,7 @@ impl Pending {
         let submissions = state.submissions.take()?;
         let submitted = self.gpu.checked(|| {
             Ok(match submissions {
-                Submissions::One(buffers) => self.gpu.queue.submit(buffers),
+                Submissions::One(buffers) => version::submit(&self.gpu.queue, buffers),
                 #[cfg(target_family = "wasm")]
                 Submissions::Two { .. } => unreachable!("only Metal's builds come in two"),
                 #[cfg(not(target_family = "wasm"))]

@@ -49,6 +49,7 @@ use crate::{
 pub(crate) struct Accel {
     gpu: Gpu,
     backend: Box<dyn Backend>,
+    is_software: bool,
     pub entries: EntryTable,
     /// The last frame that had any work, until the next one begins.
     last: Option<Arc<Pending>>,
@@ -75,6 +76,7 @@ impl Accel {
         Ok(Self {
             gpu: gpu.clone(),
             backend,
+            is_software: builder == Builder::Software,
             entries: EntryTable::new(gpu)?,
             last: None,
             finished_frame: Arc::default(),
@@ -171,7 +173,7 @@ impl Accel {
         let (number, finished_frame) = (recording.frame, self.finished_frame.clone());
         let frame =
             Arc::new(InFlight { recording: Mutex::new(recording), was_dropped: false.into() });
-        let pending = self.last.insert(Pending::new(&self.gpu, frame.clone()));
+        let pending = self.last.insert(Pending::new(&self.gpu, frame.clone(), self.is_software));
         let submissions = self.gpu.checked(|| {
             let encoders = self.backend.encode(&mut lock(&frame.recording), encoder)?;
             on_outcome(&encoders.last, move |status| {

@@ -6,11 +6,11 @@ use super::{
     backend::{Backend, Capacity, Encoders, Frame, Recording},
     blases::{BlasJob, BlasJobs, Blases, preference},
     driver::{DriverWork, bring_to_rest},
-    tlas::{Tlas, TlasFactory, instance_flags},
+    tlas::{Tlas, TlasFactory},
 };
 use crate::{
     Result,
-    gpu::{Command, Gpu, Grid, Named, Pipeline, SharedGroups, kernel},
+    gpu::{Command, Gpu, Grid, Named, Pipeline, SharedGroups, kernel, version},
     plan::{
         GeomSlice, Model,
         changes::Move,
@@ -134,13 +134,11 @@ impl Backend for Portable {
         frame.write_rows(None, |write, &model| {
             let (instance, row) = (write.instance, write.row.get());
             let (blas, mask) = (&self.blases.get(instance.geometry).raw, instance.mask());
-            let portable = wgpu::TlasInstance::new(
+            let portable = version::tlas_instance(
                 blas,
                 bytemuck::cast(model),
-                row,
-                mask,
-                0,
-                instance_flags(&instance),
+                (row, mask),
+                instance.is_opaque(),
             );
             tlas[instance.index.position()] = Some(portable);
             *self.indices.entry(write.row) = Some(instance.index);

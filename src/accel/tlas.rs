@@ -1,12 +1,12 @@
 //! The driver's top-level structure, which the portable and the native back end make alike.
 
-use wgpu::{AccelerationStructureFlags as Flags, AccelerationStructureInstanceFlags, ShaderStages};
+use wgpu::{AccelerationStructureFlags as Flags, ShaderStages};
 
 use super::{blases::Blases, native};
 use crate::{
     Result,
     gpu::{Gpu, Layout, Named, Slot, binding},
-    plan::{frame::Instance, inputs::Sizes},
+    plan::inputs::Sizes,
 };
 
 /// The size of an instance on Vulkan and DX12.
@@ -57,14 +57,4 @@ impl Tlas {
     pub fn binding(&self) -> Named<'_> {
         ("rt_tlas", self.raw.as_binding())
     }
-}
-
-#[inline]
-pub(super) fn instance_flags(instance: &Instance) -> AccelerationStructureInstanceFlags {
-    let mut flags = AccelerationStructureInstanceFlags::empty();
-    flags.set(
-        AccelerationStructureInstanceFlags::FORCE_NO_OPAQUE,
-        instance.has(crate::RtGeomEntry::CUT_OUT),
-    );
-    flags
 }

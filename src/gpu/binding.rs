@@ -6,7 +6,7 @@ use naga::{AddressSpace, ImageClass, ScalarKind, StorageAccess, StorageFormat, T
 use wgpu::{
     BindingResource, BindingType, BufferBindingType, ShaderStages, TextureFormat,
     TextureSampleType,
-    TextureViewDimension::{D2, D2Array},
+    TextureViewDimension::{Cube, D2, D2Array},
 };
 
 use super::{Gpu, Shader};
@@ -128,6 +128,11 @@ fn binding_type(space: AddressSpace, ty: &TypeInner, filterable: bool) -> Option
             buffer(BufferBindingType::Storage { read_only: !access.contains(StorageAccess::STORE) })
         }
         (_, TypeInner::Sampler { .. }) => SAMPLER,
+        (_, TypeInner::Image { dim: naga::ImageDimension::Cube, .. }) => BindingType::Texture {
+            sample_type: TextureSampleType::Float { filterable },
+            view_dimension: Cube,
+            multisampled: false,
+        },
         (_, &TypeInner::Image { class: ImageClass::Sampled { kind, multi }, .. }) => match kind {
             ScalarKind::Float => texture(TextureSampleType::Float { filterable }, multi),
             _ => texture(TextureSampleType::Uint, multi),
@@ -137,6 +142,7 @@ fn binding_type(space: AddressSpace, ty: &TypeInner, filterable: bool) -> Option
                 StorageFormat::R32Uint => TextureFormat::R32Uint,
                 StorageFormat::R32Float => TextureFormat::R32Float,
                 StorageFormat::Rgba8Unorm => TextureFormat::Rgba8Unorm,
+                StorageFormat::Rgba32Float => TextureFormat::Rgba32Float,
                 StorageFormat::Rgba32Uint => TextureFormat::Rgba32Uint,
                 StorageFormat::Rgba16Uint => TextureFormat::Rgba16Uint,
                 StorageFormat::Rgba16Float => TextureFormat::Rgba16Float,

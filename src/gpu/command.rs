@@ -2,7 +2,7 @@
 
 use wgpu::{BindGroup, Buffer, CommandEncoder};
 
-use super::pipeline::{OWN_GROUP, RawPipeline};
+use super::pipeline::{GroupNumbers, RawPipeline};
 
 /// The workgroups of a dispatch, or the rays of a launch.
 #[derive(Clone, Debug)]
@@ -14,9 +14,21 @@ pub(crate) enum Grid {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Command {
-    Copy { from: Buffer, from_offset: u64, to: Buffer, to_offset: u64, size: u64 },
+    Copy {
+        from: Buffer,
+        from_offset: u64,
+        to: Buffer,
+        to_offset: u64,
+        size: u64,
+    },
     Clear(Buffer),
-    Run { pipeline: RawPipeline, groups: [Option<BindGroup>; 4], offset: Option<u32>, grid: Grid },
+    /// `offset` belongs to the pipeline's own group, in its usual place.
+    Run {
+        pipeline: RawPipeline,
+        groups: [Option<BindGroup>; 4],
+        offset: Option<u32>,
+        grid: Grid,
+    },
 }
 
 impl Command {
@@ -41,38 +53,19 @@ impl Command {
                         encoder.begin_compute_pass(&descriptor).forget_lifetime()
                     });
                     pass.set_pipeline(pipeline);
-                    for (index, group, offsets) in bindings(groups, offset) {
-                        pass.set_bind_group(index, group, offsets);
+                    for (index, group) in (0..).zip(groups).filter(|(_, group)| group.is_some()) {
+                        let offset = offset.filter(|_| index == GroupNumbers::USUAL.own);
+                        pass.set_bind_group(index, group, offset.as_slice());
                     }
                     match grid {
                         Grid::Direct([x, y]) => pass.dispatch_workgroups(*x, *y, 1),
                         Grid::Indirect(buffer) => pass.dispatch_workgroups_indirect(buffer, 0),
                     }
                 }
-                Self::Run { pipeline: RawPipeline::RayTracing(pipeline), groups, offset, grid } => {
-                    let mut pass =
-                        encoder.begin_ray_tracing_pass(&wgpu::RayTracingPassDescriptor { label });
-                    pass.set_pipeline(pipeline);
-                    for (index, group, offsets) in bindings(groups, offset) {
-                        pass.set_bind_group(index, group, offsets);
-                    }
-                    match grid {
-                        Grid::Direct([x, y]) => pass.trace_rays(*x, *y, 1),
-                        Grid::Indirect(buffer) => pass.trace_rays_indirect(buffer, 0),
-                    }
+                Self::Run { pipeline: RawPipeline::RayTracing(pipeline), groups, grid, .. } => {
+                    pipeline.launch(encoder, label, groups, grid);
                 }
             }
         }
     }
-}
-
-/// `offset` belongs to the pipeline's own group.
-fn bindings<'a>(
-    groups: &'a [Option<BindGroup>],
-    offset: &'a Option<u32>,
-) -> impl Iterator<Item = (u32, &'a BindGroup, &'a [u32])> {
-    let offsets = |index| if index == OWN_GROUP { offset.as_slice() } else { &[] };
-    (0..)
-        .zip(groups)
-        .filter_map(move |(index, group)| Some((index, group.as_ref()?, offsets(index))))
 }

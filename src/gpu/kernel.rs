@@ -13,7 +13,7 @@ pub(crate) fn link(linker: Linker, file: &str) -> Source {
 
 /// The linker that every other one starts from.
 pub(crate) fn base_linker() -> Linker {
-    Linker::default().constants("generated/limits", &[("RT_MAX_COORDINATE", MAX_COORDINATE as u32)])
+    Linker::new().constants("generated/limits", &[("RT_MAX_COORDINATE", MAX_COORDINATE as u32)])
 }
 
 pub(crate) fn compile<const N: usize>(

@@ -12,17 +12,19 @@ mod submission;
 mod table;
 mod tracked;
 mod transfers;
+pub(crate) mod version;
 
 use std::sync::Arc;
 
 pub(crate) use binding::{BufferRange, Layout, Named, Slot};
 pub(crate) use command::{Command, Grid};
-pub(crate) use pipeline::{OWN_GROUP, Pipeline, SharedGroups};
+pub(crate) use pipeline::{GroupNumbers, Pipeline, SharedGroups};
 pub(crate) use shader::{Linker, Shader, Source};
 pub(crate) use submission::{SubmissionStatus, on_outcome};
 pub(crate) use table::{Pool, Table};
 pub(crate) use tracked::{Tracked, TrackedBytes};
 pub(crate) use transfers::{STAGING_CHUNK_BYTES, Staged, Transfers};
+pub(crate) use version::texture_descriptor;
 
 use crate::{Error, Lack, Result};
 
@@ -36,6 +38,7 @@ pub(crate) struct Gpu {
     pub is_software: bool,
     /// The largest buffer that can be bound whole. Index offsets are 32-bit byte counts.
     pub max_buffer_bytes: u64,
+    pub pipeline_cache: Option<wgpu::PipelineCache>,
     errors: Arc<errors::Errors>,
 }
 
@@ -51,6 +54,7 @@ impl Gpu {
             max_buffer_bytes: (limits.max_storage_buffer_binding_size)
                 .min(limits.max_buffer_size)
                 .min(u32::MAX.into()),
+            pipeline_cache: None,
             errors: Arc::default(),
         }
     }
@@ -92,17 +96,22 @@ impl Gpu {
             mip_level_count: levels.len() as u32,
             ..texture_descriptor(label, size, format, wgpu::TextureUsages::COPY_DST)
         });
-        for (mip_level, bytes) in (0..).zip(levels) {
-            let size = texture.size().mip_level_size(mip_level, wgpu::TextureDimension::D2);
-            let bytes_per_row = Some(bytes.as_ref().len() as u32 / size.height);
-            self.queue.write_texture(
-                wgpu::TexelCopyTextureInfo { mip_level, ..texture.as_image_copy() },
-                bytes.as_ref(),
-                wgpu::TexelCopyBufferLayout { bytes_per_row, ..Default::default() },
-                size,
-            );
-        }
+        (0..)
+            .zip(levels)
+            .for_each(|(level, bytes)| self.write_level(&texture, level, bytes.as_ref()));
         texture.create_view(&Default::default())
+    }
+
+    /// Fills a level from tightly packed texels.
+    pub fn write_level(&self, texture: &wgpu::Texture, mip_level: u32, bytes: &[u8]) {
+        let size = texture.size().mip_level_size(mip_level, wgpu::TextureDimension::D2);
+        let bytes_per_row = Some((bytes.len() / size.height as usize) as u32);
+        self.queue.write_texture(
+            wgpu::TexelCopyTextureInfo { mip_level, ..texture.as_image_copy() },
+            bytes,
+            wgpu::TexelCopyBufferLayout { bytes_per_row, ..Default::default() },
+            size,
+        );
     }
 
     pub fn linear_sampler(&self, label: &str, address_mode: wgpu::AddressMode) -> wgpu::Sampler {
@@ -139,24 +148,4 @@ pub(crate) fn uniform_bytes(value: &impl Uniform) -> Vec<u8> {
     let mut bytes = encase::StorageBuffer::new(Vec::new());
     bytes.write(value).expect("a vector grows to fit");
     bytes.into_inner()
-}
-
-/// A 2D texture with one level, which can be sampled as well as `usage`.
-pub(crate) fn texture_descriptor(
-    label: &str,
-    [width, height]: [u32; 2],
-    format: wgpu::TextureFormat,
-    usage: wgpu::TextureUsages,
-) -> wgpu::TextureDescriptor<'_> {
-    wgpu::TextureDescriptor {
-        label: Some(label),
-        size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
-        mip_level_count: 1,
-        sample_count: 1,
-        dimension: wgpu::TextureDimension::D2,
-        format,
-        usage: usage | wgpu::TextureUsages::TEXTURE_BINDING,
-        view_formats: &[],
-        texture_binding_view_dimension: None,
-    }
 }

@@ -2,10 +2,29 @@
 
 use wgpu::{BindGroup, BindGroupLayout, ShaderStages};
 
-use super::{Command, Gpu, Grid, Layout, Shader};
+use super::{
+    Command, Gpu, Grid, Layout, Shader,
+    version::{RayPipeline, RayStages},
+};
 
-/// The group of a pipeline's own bindings. The scene's go before it, and the host's last.
-pub(crate) const OWN_GROUP: u32 = 1;
+/// Where a pipeline has the scene's bindings, its own, and the host's.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GroupNumbers {
+    pub scene: u32,
+    pub own: u32,
+    pub host: u32,
+}
+
+impl GroupNumbers {
+    pub const USUAL: Self = Self { scene: 0, own: 1, host: 3 };
+
+    /// Whichever of ours is in the host's way takes the host's usual place.
+    pub fn with_host(host: u32) -> Self {
+        let Self { scene, own, host: vacant } = Self::USUAL;
+        let [scene, own] = [scene, own].map(|usual| if usual == host { vacant } else { usual });
+        Self { scene, own, host }
+    }
+}
 
 /// The groups that a pipeline shares with others, or their layouts.
 #[derive(Debug)]
@@ -18,21 +37,26 @@ impl<'a, T> SharedGroups<'a, T> {
     pub const NONE: Self = Self { scene: None, host: None };
 
     /// All four groups, in order.
-    pub fn around(&self, own: &'a T) -> [Option<&'a T>; 4] {
-        [self.scene, Some(own), None, self.host]
+    pub fn around(&self, own: &'a T, numbers: GroupNumbers) -> [Option<&'a T>; 4] {
+        let mut groups = [None; 4];
+        groups[numbers.scene as usize] = self.scene;
+        groups[numbers.own as usize] = Some(own);
+        groups[numbers.host as usize] = self.host;
+        groups
     }
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum RawPipeline {
     Compute(wgpu::ComputePipeline),
-    RayTracing(wgpu::RayTracingPipeline),
+    RayTracing(RayPipeline),
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Pipeline {
     raw: RawPipeline,
     pub layout: Layout,
+    numbers: GroupNumbers,
 }
 
 /// Our shaders clear what they read of workgroup memory. On DX12 and Metal, wgpu's own clearing
@@ -50,10 +74,10 @@ impl Shader {
         stage: ShaderStages,
         shared: &SharedGroups<BindGroupLayout>,
     ) -> (Layout, wgpu::PipelineLayout) {
-        let own = Layout::new(gpu, entry_point, stage, &self.slots(entry_point, OWN_GROUP));
+        let own = Layout::new(gpu, entry_point, stage, &self.slots(entry_point, self.numbers.own));
         let whole = gpu.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
             label: Some(entry_point),
-            bind_group_layouts: &shared.around(&own.raw),
+            bind_group_layouts: &shared.around(&own.raw, self.numbers),
             immediate_size: 0,
         });
         (own, whole)
@@ -75,37 +99,23 @@ impl Pipeline {
             module: &shader.raw,
             entry_point: Some(entry_point),
             compilation_options: options(constants),
-            cache: None,
+            cache: gpu.pipeline_cache.as_ref(),
         });
-        Self { raw: RawPipeline::Compute(raw), layout }
+        Self { raw: RawPipeline::Compute(raw), layout, numbers: shader.numbers }
     }
 
     pub fn ray_tracing(
         gpu: &Gpu,
         shader: &Shader,
-        [generation, closest_hit, miss]: [&'static str; 3],
+        entry_points @ [generation, ..]: [&'static str; 3],
         shared: &SharedGroups<BindGroupLayout>,
         constants: &[(&str, f64)],
     ) -> Self {
         let (layout, whole) = shader.layouts(gpu, generation, ShaderStages::RAY_GENERATION, shared);
-        let stage = |name| wgpu::RayTracingStage {
-            module: &shader.raw,
-            entry_point: Some(name),
-            compilation_options: options(constants),
-        };
-        let raw = gpu.device.create_ray_tracing_pipeline(&wgpu::RayTracingPipelineDescriptor {
-            label: Some(generation),
-            layout: Some(&whole),
-            ray_generation: stage(generation),
-            miss: stage(miss),
-            intersections: &[wgpu::RayTracingIntersectionDescriptor::Triangle {
-                closest_hit: stage(closest_hit),
-                any_hit: None,
-            }],
-            max_recursion_depth: 1,
-            cache: None,
-        });
-        Self { raw: RawPipeline::RayTracing(raw), layout }
+        let (module, options) = (&shader.raw, options(constants));
+        let raw =
+            RayPipeline::new(gpu, RayStages { module, layout: &whole, entry_points, options });
+        Self { raw: RawPipeline::RayTracing(raw), layout, numbers: shader.numbers }
     }
 
     pub fn run(&self, own: &BindGroup, shared: &SharedGroups<BindGroup>, grid: Grid) -> Command {
@@ -120,7 +130,7 @@ impl Pipeline {
         shared: &SharedGroups<BindGroup>,
         grid: Grid,
     ) -> Command {
-        let groups = shared.around(own).map(Option::<&_>::cloned);
+        let groups = shared.around(own, self.numbers).map(Option::<&_>::cloned);
         Command::Run { pipeline: self.raw.clone(), groups, offset, grid }
     }
 }

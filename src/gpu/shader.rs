@@ -7,18 +7,28 @@ use std::{borrow::Cow, collections::BTreeMap, error::Error as _};
 
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
-use super::{Gpu, library::FILES};
+use super::{Gpu, GroupNumbers, library::FILES};
 use crate::{Error, Result};
 
 const HOST: &str = "host";
 
 /// The modules that depend on Rust's constants or on the host's choices.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Linker {
     modules: BTreeMap<&'static str, String>,
+    numbers: GroupNumbers,
 }
 
 impl Linker {
+    pub fn new() -> Self {
+        Self { modules: BTreeMap::new(), numbers: GroupNumbers::USUAL }
+    }
+
+    /// Places the groups of passes, which name theirs as `RT_PASS_GROUP`.
+    pub fn pass_groups(self, numbers: GroupNumbers) -> Self {
+        Self { numbers, ..self }.constants("generated/pass", &[("RT_PASS_GROUP", numbers.own)])
+    }
+
     pub fn define(mut self, name: &'static str, source: impl Into<String>) -> Self {
         self.modules.insert(name, source.into());
         self
@@ -69,7 +79,7 @@ impl Linker {
             }
         }
         let host_start = directives.len() + body.len();
-        Source { text: directives + &body + host, host_start }
+        Source { text: directives + &body + host, host_start, numbers: self.numbers }
     }
 }
 
@@ -78,6 +88,7 @@ impl Linker {
 pub(crate) struct Source {
     pub text: String,
     host_start: usize,
+    numbers: GroupNumbers,
 }
 
 /// A shader on the device, and what naga knows of it.
@@ -88,6 +99,7 @@ pub(crate) struct Shader {
     pub(super) info: ModuleInfo,
     /// Where the host's text begins in the source.
     pub(super) host_start: usize,
+    pub numbers: GroupNumbers,
     pub(super) dynamic_uniform: Option<&'static str>,
 }
 
@@ -129,13 +141,14 @@ impl Source {
             module,
             info,
             host_start: self.host_start,
+            numbers: self.numbers,
             dynamic_uniform: None,
         })
     }
 
     /// Quotes the first of `spans` that lies in the host's text, or else the first of all.
     fn error(&self, message: &str, spans: impl Iterator<Item = naga::Span>) -> Error {
-        let Self { text, host_start } = self;
+        let Self { text, host_start, .. } = self;
         let starts: Vec<usize> = spans.filter_map(|span| Some(span.to_range()?.start)).collect();
         let line_at = |start: usize| {
             let begin = text[..start].rfind('\n').map_or(0, |newline| newline + 1);

@@ -7,7 +7,7 @@ use wgpu::{Buffer, BufferUsages};
 
 use crate::{
     Result,
-    gpu::{Gpu, Linker, OWN_GROUP, Pipeline, Source, Transfers, kernel},
+    gpu::{Gpu, GroupNumbers, Linker, Pipeline, Source, Transfers, kernel},
 };
 
 /// Sizes of cell, each twice the last. The middle one is 1 across.
@@ -39,7 +39,8 @@ pub(crate) fn link(linker: Linker) -> Linker {
 }
 
 pub(crate) fn shift_source() -> Source {
-    let linker = kernel::base_linker().constants("generated/group", &[("RT_GROUP", OWN_GROUP)]);
+    let linker = kernel::base_linker()
+        .constants("generated/group", &[("RT_GROUP", GroupNumbers::USUAL.own)]);
     kernel::link(link(linker), "upkeep/shift_cells")
 }
 
@@ -56,17 +57,18 @@ pub(crate) fn level_origins(origin: DVec3) -> [UVec4; LEVELS] {
 pub(crate) struct Cache {
     pub buffer: Buffer,
     /// Compiled when the origin first moves.
-    shift_kernel: Option<Pipeline>,
+    shift_kernel: Pipeline,
     updates: AtomicU64,
 }
 
 impl Cache {
-    pub(super) fn new(gpu: &Gpu) -> Self {
-        Self {
+    pub(super) fn new(gpu: &Gpu) -> Result<Self> {
+        let [shift_kernel] = kernel::compile(gpu, &shift_source(), ["rt_shift_cells"])?;
+        Ok(Self {
             buffer: gpu.buffer("rt light cache", BYTES, BufferUsages::STORAGE),
-            shift_kernel: None,
+            shift_kernel,
             updates: AtomicU64::new(0),
-        }
+        })
     }
 
     /// How many times passes have been recorded to update it.
@@ -79,15 +81,9 @@ impl Cache {
     }
 
     /// Follows a move of the origin.
-    pub(super) fn shift(&mut self, shift: Vec3, transfers: &mut Transfers) -> Result<()> {
-        if self.shift_kernel.is_none() {
-            let [compiled] = kernel::compile(&transfers.gpu, &shift_source(), ["rt_shift_cells"])?;
-            self.shift_kernel = Some(compiled);
-        }
+    pub(super) fn shift(&self, shift: Vec3, transfers: &mut Transfers) -> Result<()> {
         let shift = shift.extend(0.0);
         let parameters = ("rt_origin_shift", &[bytemuck::bytes_of(&shift)][..]);
-        self.shift_kernel.iter().try_for_each(|kernel| {
-            transfers.dispatch(kernel, parameters, &[("rt_cache", &self.buffer)], SLOTS)
-        })
+        transfers.dispatch(&self.shift_kernel, parameters, &[("rt_cache", &self.buffer)], SLOTS)
     }
 }

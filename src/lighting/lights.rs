@@ -53,6 +53,7 @@ pub enum Light {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 pub(crate) struct RtLight {
     pub position: Vec3,
+    /// Negative if it casts no shadows.
     pub range: f32,
     pub direction: Vec3,
     pub cone_scale: f32,
@@ -141,9 +142,20 @@ impl Lights {
     }
 
     pub fn replace(&mut self, id: LightId, light: Light, origin: DVec3) -> Result<()> {
-        let (index, stored) = (self.all.resolve(id.0)?, light.store(origin)?);
+        let (index, mut stored) = (self.all.resolve(id.0)?, light.store(origin)?);
+        stored.packed.range = stored.packed.range.copysign(self.all[index].packed.range);
         if self.all[index] != stored {
             self.all[index] = stored;
+            self.edited.insert(index);
+        }
+        Ok(())
+    }
+
+    pub fn set_shadows(&mut self, id: LightId, casts_shadows: bool) -> Result<()> {
+        let index = self.all.resolve(id.0)?;
+        let range = &mut self.all[index].packed.range;
+        if range.is_sign_positive() != casts_shadows {
+            *range = -*range;
             self.edited.insert(index);
         }
         Ok(())
@@ -177,7 +189,11 @@ impl Lights {
             let leaf = all.get(index).and_then(|&Stored { packed, position }| {
                 let position = (position? - origin).as_vec3();
                 *locals.edit(index.get()) = RtLight { position, ..packed };
-                Some(RtLightNode::leaf([position; 2], packed.intensity.element_sum(), packed.range))
+                Some(RtLightNode::leaf(
+                    [position; 2],
+                    packed.intensity.element_sum(),
+                    packed.range.abs(),
+                ))
             });
             (index.get(), leaf)
         }));

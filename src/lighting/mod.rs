@@ -5,16 +5,15 @@ pub(crate) mod cache;
 mod environment;
 pub(crate) mod light_tree;
 pub(crate) mod lights;
-mod sky_table;
+pub(crate) mod sky;
 
 use cache::Cache;
-pub use environment::Environment;
-pub(crate) use environment::Irradiance;
-use environment::Sky;
+pub use environment::{Environment, SkyTexture};
 use glam::{DVec3, Vec3};
 use light_tree::LightTree;
 pub use lights::Light;
 use lights::Lights;
+use sky::Sky;
 
 use crate::{
     Result,
@@ -67,17 +66,17 @@ impl Lighting {
         Ok(Self {
             lights: Lights::new(light_limit),
             emitters: LightTree::default(),
-            sky: Sky::new(gpu, Environment::Uniform([0.0; 3]), false)?,
+            sky: Sky::new(gpu, indirect == Indirect::Traced)?,
             ambient: Vec3::ZERO,
             brdf_table: brdf_table::upload(gpu),
-            cache: (indirect == Indirect::Traced).then(|| Cache::new(gpu)),
+            cache: (indirect == Indirect::Traced).then(|| Cache::new(gpu)).transpose()?,
             origin: DVec3::ZERO,
             is_edited: true,
         })
     }
 
-    pub fn set_environment(&mut self, gpu: &Gpu, environment: Environment) -> Result<()> {
-        self.sky = Sky::new(gpu, environment, self.cache.is_some())?;
+    pub fn set_environment(&mut self, environment: Environment) -> Result<()> {
+        self.sky.set(environment)?;
         self.is_edited = true;
         Ok(())
     }
@@ -98,10 +97,11 @@ impl Lighting {
         let shift = origin - std::mem::replace(&mut self.origin, origin);
         let has_moved = shift != DVec3::ZERO;
         self.is_edited = false;
+        self.sky.refresh(transfers)?;
         if has_moved || self.lights.is_dirty() {
             self.lights.refresh(origin, has_moved);
         }
-        match &mut self.cache {
+        match &self.cache {
             Some(cache) if has_moved => cache.shift(shift.as_vec3(), transfers),
             _ => Ok(()),
         }

@@ -174,6 +174,12 @@ impl Instance {
         u32::from(self.flags) & flag != 0
     }
 
+    /// Whether a driver can take a hit on it without asking for an alpha test.
+    #[inline]
+    pub fn is_opaque(&self) -> bool {
+        !self.has(RtGeomEntry::CUT_OUT)
+    }
+
     #[inline]
     pub fn mask(&self) -> u8 {
         let is_seen = |kind: Visibility| u8::from(self.visibility as u8 & kind as u8 != 0);

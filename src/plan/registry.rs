@@ -63,6 +63,12 @@ impl<I: Index, T> Registry<I, T> {
         }
     }
 
+    /// The handle of what is at `index`, unless it has been revoked.
+    pub fn key(&self, index: I) -> Option<Key<I>> {
+        let stamp = self.entries.get(index)?.as_ref()?.stamp;
+        (stamp != 0).then_some(Key { index, stamp })
+    }
+
     /// Makes `key` stale. The caller takes over its reference.
     pub fn revoke(&mut self, key: Key<I>) -> Result<I> {
         let index = self.resolve(key)?;

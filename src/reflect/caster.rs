@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use wgpu::BufferSlice;
 
-use super::launcher::Launcher;
+use super::{Compiler, launcher::Launcher};
 use crate::{
     Hooks, Result, Scene,
     error::{check_limit, ensure},
@@ -55,12 +55,16 @@ pub struct Hit {
     pub transmittance: f32,
     /// With its maps and vertex colours.
     pub base_color: [f32; 4],
+    /// The weights of the triangle's three corners.
+    pub barycentrics: [f32; 3],
+    /// The instance's row of the entry table. [`Scene::draw_at`] tells whose it is.
+    pub row: u32,
 }
 
 /// What a [`RayCaster`] finds out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cast {
-    /// What a reflection ray would hit: distance, user word, triangle and side.
+    /// What a reflection ray would hit: distance, user word, row, triangle and side.
     Closest,
     /// That, with the normal and base colour.
     Surface,
@@ -89,16 +93,23 @@ pub(super) fn source(options: &ShaderOptions, cast: Cast) -> Result<Source> {
     Ok(linker.link("trace/cast"))
 }
 
+impl Compiler {
+    /// As [`RayCaster::new`].
+    pub fn ray_caster(&self, cast: Cast) -> Result<RayCaster> {
+        let Self { gpu, options, casting_layout, .. } = self;
+        gpu.checked(|| {
+            let shader = source(options, cast)?.compile(gpu, "trace/cast")?;
+            let shared = SharedGroups { scene: Some(casting_layout), host: None };
+            let pipeline = Launcher::new(options.tracer).pipeline(gpu, &shader, &shared, &[]);
+            Ok(RayCaster { device: gpu.device.clone(), options: *options, pipeline })
+        })
+    }
+}
+
 impl RayCaster {
     /// Compiles a caster for `scene`, and for any other that was made with the same descriptor.
     pub fn new(scene: &Scene, cast: Cast) -> Result<Self> {
-        let (gpu, options) = (scene.gpu(), scene.shader_options());
-        gpu.checked(|| {
-            let shader = source(&options, cast)?.compile(gpu, "trace/cast")?;
-            let shared = SharedGroups { scene: Some(scene.casting_layout()), host: None };
-            let pipeline = Launcher::new(options.tracer).pipeline(gpu, &shader, &shared, &[]);
-            Ok(Self { device: gpu.device.clone(), options, pipeline })
-        })
+        Compiler::new(scene).ray_caster(cast)
     }
 
     /// Records a trace of every ray in `rays`. Both buffers need the usage `STORAGE`.

@@ -9,16 +9,19 @@ use super::{
 use crate::{
     Result,
     error::ensure,
-    gpu::{Gpu, Layout, SharedGroups},
+    gpu::{Gpu, GroupNumbers, Layout, SharedGroups},
 };
 
-/// Adds reflections to the host's linear HDR image, under Fresnel and the BRDF integral.
+/// Adds reflections to the host's linear HDR image, under Fresnel, the BRDF integral and any fog.
 #[derive(Debug)]
 pub struct Composite {
     gpu: Gpu,
     shared: SharedBindings,
     brdf_table: wgpu::TextureView,
     layout: Layout,
+    numbers: GroupNumbers,
+    /// That hook may read the scene.
+    has_fog_hook: bool,
     pipeline: wgpu::RenderPipeline,
 }
 
@@ -31,7 +34,7 @@ impl Composite {
         sample_count: u32,
         depth_format: Option<wgpu::TextureFormat>,
     ) -> Result<Self> {
-        let Reflections { compiler, shared, brdf_table, .. } = reflections;
+        let Reflections { compiler, shared, brdf_table, has_fog_hook, .. } = reflections;
         let gpu = &compiler.gpu;
         let entry_point = if sample_count > 1 { "rt_composite_sample" } else { "rt_composite" };
         let over = BlendComponent {
@@ -46,11 +49,17 @@ impl Composite {
         };
         gpu.checked(|| {
             let shader = compiler
+                .linkers
                 .screen_space
                 .link("reflect/composite")
                 .compile(gpu, "reflect/composite")?;
-            let (module, groups) =
-                (&shader.raw, SharedGroups { scene: None, host: shared.hook_layout.as_ref() });
+            let (module, groups) = (
+                &shader.raw,
+                SharedGroups {
+                    scene: has_fog_hook.then_some(&compiler.scene_layout),
+                    host: shared.hook_layout.as_ref(),
+                },
+            );
             let (layout, whole) = shader.layouts(gpu, entry_point, ShaderStages::FRAGMENT, &groups);
             let pipeline = gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
                 label: Some("rt composite"),
@@ -77,13 +86,15 @@ impl Composite {
                 }),
                 multisample: wgpu::MultisampleState { count: sample_count, ..Default::default() },
                 multiview_mask: None,
-                cache: None,
+                cache: gpu.pipeline_cache.as_ref(),
             });
             Ok(Self {
                 gpu: gpu.clone(),
                 shared: shared.clone(),
                 brdf_table: brdf_table.clone(),
                 layout,
+                numbers: shader.numbers,
+                has_fog_hook: *has_fog_hook,
                 pipeline,
             })
         })
@@ -104,8 +115,14 @@ impl Composite {
             *device == self.gpu.device,
             "this `Composite` belongs to another device than the view"
         );
-        let groups =
-            SharedGroups { scene: None, host: self.shared.hook_group(inputs.hook_bindings)? };
+        ensure!(
+            last.scene_group.is_some() || !self.has_fog_hook,
+            "this `Composite` has a fog hook, but the view was rendered without one"
+        );
+        let groups = SharedGroups {
+            scene: last.scene_group.as_ref().filter(|_| self.has_fog_hook),
+            host: self.shared.hook_group(inputs.hook_bindings)?,
+        };
         let mut resources = self.shared.resources(inputs, &last.uniforms, targets, &last.frame);
         resources.extend([
             texture("rt_reflections", &targets.image),
@@ -115,7 +132,7 @@ impl Composite {
         let own = self.gpu.checked(|| Ok(self.layout.bind(&self.gpu, &resources)))?;
         pass.set_pipeline(&self.pipeline);
         (0..)
-            .zip(groups.around(&own))
+            .zip(groups.around(&own, self.numbers))
             .for_each(|(index, group)| pass.set_bind_group(index, group, &[]));
         pass.draw(0..3, 0..1);
         Ok(())

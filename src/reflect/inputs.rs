@@ -2,6 +2,7 @@
 
 use wgpu::{TextureSampleType, TextureView};
 
+use super::Fog;
 use crate::{
     Matrix, Result,
     error::{check_index, check_numbers, ensure},
@@ -30,6 +31,11 @@ pub struct ViewInputs<'a> {
     pub f0: F0<'a>,
     /// Without them, reflectors that move are noisier while they do.
     pub motion: Option<MotionVectors<'a>>,
+    /// With it, hits that are on the screen look as the host drew them.
+    pub lit_frame: Option<LitFrame<'a>>,
+    /// The host's fog. The output has it from the reflector on, and the
+    /// [`Composite`](super::Composite) dims that by what lies before the reflector.
+    pub fog: Option<Fog>,
     /// The x, y, width and height of the part of the textures in use. Default: all.
     pub viewport: Option<[u32; 4]>,
     /// What the host multiplies its radiance by. The output is scaled to match.
@@ -113,6 +119,16 @@ pub struct MotionVectors<'a> {
     pub to_previous_uv: [f32; 2],
 }
 
+/// The host's picture of its opaque surfaces.
+#[derive(Clone, Copy, Debug)]
+pub struct LitFrame<'a> {
+    /// Linear, pre-exposed radiance with one sample a pixel. It has any fog, and no tone mapping.
+    pub texture: &'a TextureView,
+    /// Whether it is from the view's last frame, as for a host that lights its surfaces after the
+    /// reflection passes. That one may hold the reflections too.
+    pub is_previous: bool,
+}
+
 impl<'a> ViewInputs<'a> {
     /// A view with forward depth alone, whose every surface is a dielectric mirror.
     pub fn new(
@@ -129,6 +145,8 @@ impl<'a> ViewInputs<'a> {
             roughness: Roughness::Constant(0.0),
             f0: F0::Constant([0.04; 3]),
             motion: None,
+            lit_frame: None,
+            fog: None,
             viewport: None,
             pre_exposure: 1.0,
             camera_cut: false,
@@ -160,9 +178,10 @@ impl<'a> ViewInputs<'a> {
 
     pub(super) fn check(&self) -> Result<()> {
         let [x, y, width, height] = self.rectangle();
-        for (name, view) in
-            ["depth", "normal", "roughness", "F0", "motion"].into_iter().zip(self.textures())
-        {
+        let lit = self.lit_frame.map(|lit| lit.texture);
+        let surfaces =
+            ["depth", "normal", "roughness", "F0", "motion"].into_iter().zip(self.textures());
+        for (name, view) in surfaces.chain([("lit frame's", lit)]) {
             let Some(texture) = view.map(TextureView::texture) else { continue };
             let (format, size) = (texture.format(), [texture.width(), texture.height()]);
             let fits = x.saturating_add(width) <= size[0] && y.saturating_add(height) <= size[1];
@@ -185,6 +204,9 @@ impl<'a> ViewInputs<'a> {
                 "the {name} texture is {format:?}: read packed data with a `pixel` hook"
             );
         }
+        let is_resolved = lit.is_none_or(|view| view.texture().sample_count() == 1);
+        ensure!(is_resolved, "the lit frame is multisampled: give the resolved one");
+        self.fog.as_ref().map_or(Ok(()), Fog::check)?;
         self.normals.as_ref().map_or(Ok(()), Normals::check)?;
         if let F0::Constant(f0) = self.f0 {
             check_numbers("constant F0", 0, &f0)?;

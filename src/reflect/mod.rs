@@ -3,7 +3,9 @@
 mod cache_work;
 mod camera;
 mod caster;
+mod compiler;
 mod composite;
+mod fog;
 mod inputs;
 mod launcher;
 mod passes;
@@ -18,8 +20,10 @@ mod uniforms;
 mod view;
 
 pub use caster::{Cast, Hit, Ray, RayCaster};
+pub use compiler::Compiler;
 pub use composite::Composite;
-pub use inputs::{F0, MotionVectors, NormalEncoding, Normals, Roughness, ViewInputs};
+pub use fog::{Falloff, Fog};
+pub use inputs::{F0, LitFrame, MotionVectors, NormalEncoding, Normals, Roughness, ViewInputs};
 pub use reflections::Reflections;
 pub use settings::{DebugView, Quality, Settings};
 pub use timer::Timings;

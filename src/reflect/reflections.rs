@@ -3,11 +3,11 @@
 use wgpu::{BindGroup, CommandEncoder};
 
 use super::{
-    Settings, View, ViewInputs,
+    Compiler, Settings, View, ViewInputs,
     cache_work::{CacheVisit, CacheWork},
     launcher::Launcher,
     passes::{
-        self, Accumulate, Average, Classify, Diffuse, Filter, HitDistance, MatchSamples, Pass,
+        Accumulate, Average, Classify, Diffuse, Filter, HitDistance, Linkers, MatchSamples, Pass,
         PassCompiler, PassContext, Raw, Trace, TraceCells, UpdateCache,
     },
     shared_bindings::{SharedBindings, depth_aspect},
@@ -27,6 +27,7 @@ const WARM_UP_UPDATES: usize = 3;
 #[derive(Debug)]
 pub struct Reflections {
     options: ShaderOptions,
+    pub(super) has_fog_hook: bool,
     pub(super) compiler: PassCompiler,
     pub(super) shared: SharedBindings,
     pub(super) brdf_table: wgpu::TextureView,
@@ -43,33 +44,23 @@ pub struct Reflections {
     update_cache: Option<UpdateCache>,
 }
 
-impl Reflections {
-    /// Compiles the passes for `scene`, and for any other that was made with the same descriptor.
-    pub fn new(scene: &Scene) -> Result<Self> {
-        Self::with_hooks(scene, &Hooks::default())
-    }
-
-    /// As [`Reflections::new`], with the host's own WGSL.
-    ///
-    /// # Errors
-    /// [`Error::Shader`](crate::Error::Shader) for a mistake in it, and
-    /// [`Error::Invalid`](crate::Error::Invalid) if it does not match its layout.
-    pub fn with_hooks(scene: &Scene, hooks: &Hooks) -> Result<Self> {
-        let (gpu, options) = (scene.gpu(), scene.shader_options());
-        let [tracing, screen_space] = passes::linkers(&options, hooks)?;
+impl Compiler {
+    /// As [`Reflections::with_hooks`].
+    pub fn reflections(&self, hooks: &Hooks) -> Result<Reflections> {
+        let (gpu, options) = (&self.gpu, self.options);
         let compiler = PassCompiler {
             gpu: gpu.clone(),
-            tracing,
-            screen_space,
+            linkers: Linkers::new(&options, hooks)?,
             launcher: Launcher::new(options.tracer),
-            scene_layout: scene.bind_group_layout().clone(),
+            scene_layout: self.scene_layout.clone(),
             hook_layout: hooks.layout.cloned(),
         };
         gpu.checked(|| {
-            Ok(Self {
+            Ok(Reflections {
                 options,
+                has_fog_hook: hooks.fog.is_some(),
                 shared: SharedBindings::new(gpu, hooks.layout),
-                brdf_table: scene.brdf_table().clone(),
+                brdf_table: self.brdf_table.clone(),
                 trace: Trace::new(&compiler)?,
                 classify: Classify::new(&compiler)?,
                 accumulate: Accumulate::new(&compiler)?,
@@ -85,6 +76,31 @@ impl Reflections {
                     .transpose()?,
                 compiler,
             })
+        })
+    }
+}
+
+impl Reflections {
+    /// Compiles the passes for `scene`, and for any other that was made with the same descriptor.
+    pub fn new(scene: &Scene) -> Result<Self> {
+        Self::with_hooks(scene, &Hooks::default())
+    }
+
+    /// As [`Reflections::new`], with the host's own WGSL.
+    ///
+    /// # Errors
+    /// [`Error::Shader`](crate::Error::Shader) for a mistake in it, and
+    /// [`Error::Invalid`](crate::Error::Invalid) if it does not match its layout.
+    pub fn with_hooks(scene: &Scene, hooks: &Hooks) -> Result<Self> {
+        Compiler::new(scene).reflections(hooks)
+    }
+
+    /// Compiles what would wait for its first use: [`Quality::Reference`](super::Quality::Reference),
+    /// the debug views of hits, and [`Reflections::update_light`]. Frames can go on meanwhile.
+    pub fn compile_variants(&self) -> Result<()> {
+        self.compiler.gpu.checked(|| {
+            self.trace.compile_variants();
+            self.update_cache.iter().try_for_each(|update| update.trace(&self.compiler).map(drop))
         })
     }
 
@@ -114,7 +130,8 @@ impl Reflections {
         let trace_cells = TraceCells(&self.trace);
         let passes = self.passes(&settings, inputs, work, &trace_cells);
         let (frame, commands) = gpu.checked(|| {
-            let frame = state.next_frame(scene, settings, inputs)?;
+            let mut frame = state.next_frame(scene, settings, inputs)?;
+            frame.scene_group = self.has_fog_hook.then(|| scene_group.clone());
             let (depth, targets) = (depth_aspect(inputs.depth), &state.targets);
             let inputs = ViewInputs { depth: &depth, ..*inputs };
             let shared = self.shared.resources(&inputs, &frame.uniforms, targets, &frame.frame);

@@ -10,7 +10,7 @@ use crate::{
     Hooks, HostLayout, Indirect, RtGeomEntry, Tracer,
     accel::{entry_table, gather, software},
     gpu::{Slot, Source, kernel, library::FILES},
-    lighting::{cache, light_tree::RtLightNode, lights::RtLight},
+    lighting::{cache, light_tree::RtLightNode, lights::RtLight, sky},
     plan::changes::{Retransform, Slide},
     scene::{
         ShaderOptions, atlas, bindings,
@@ -41,12 +41,14 @@ fn options() -> Vec<ShaderOptions> {
     let host =
         HostLayout { normal, index_format: wgpu::IndexFormat::Uint16, ..HostLayout::new(16) };
     let mut all = Vec::new();
-    for tracer in [Tracer::Query, Tracer::Pipeline, Tracer::Software] {
+    let tracers = [Tracer::Query, Tracer::Pipeline, Tracer::Software];
+    for tracer in tracers.into_iter().filter(|tracer| tracer.exists()) {
         for host_layout in [None, Some(host)] {
             for texture_array in [Some(8), None] {
                 all.push(ShaderOptions {
                     tracer,
                     indirect: Indirect::ALL[all.len() % Indirect::ALL.len()],
+                    marks_cut_outs: texture_array.is_some(),
                     host_layout,
                     texture_array,
                     flip_winding: host_layout.is_some(),
@@ -68,6 +70,7 @@ fn kernels() -> Vec<Source> {
         software::build::source(),
         software::relocation_source(),
         atlas::source(),
+        sky::source(),
         nothing,
     ]
     .into_iter()
@@ -77,14 +80,15 @@ fn kernels() -> Vec<Source> {
 
 /// Every pass and caster.
 fn passes(options: &ShaderOptions, hooks: &Hooks) -> Vec<Source> {
-    let [tracing, screen_space] = passes::linkers(options, hooks).unwrap();
+    let passes::Linkers { tracing, viewless, screen_space } =
+        passes::Linkers::new(options, hooks).unwrap();
     let casters = [Cast::Closest, Cast::Surface, Cast::Shadow]
         .map(|cast| caster::source(options, cast).unwrap());
     let others = SCREEN_SPACE.map(|file| screen_space.link(file));
     let mut all: Vec<_> =
         [tracing.link("reflect/trace")].into_iter().chain(casters).chain(others).collect();
     if options.traces_indirect(hooks) {
-        all.push(tracing.link("lighting/update_trace"));
+        all.push(viewless.link("lighting/update_trace"));
         all.extend(CACHE_PASSES.map(|file| screen_space.link(file)));
     }
     all
@@ -158,7 +162,8 @@ fn names(text: &str) -> [BTreeSet<&str>; 2] {
                     .flatten()
             });
         declared.extend(declaration.and_then(|(_, rest)| {
-            ours.iter().find(|name| rest.contains(**name) && **name != "RT_GROUP")
+            ours.iter()
+                .find(|name| rest.contains(**name) && !["RT_GROUP", "RT_PASS_GROUP"].contains(name))
         }));
         used.extend(ours);
     }
@@ -291,10 +296,11 @@ fn rust_and_wgsl_agree_on_layouts() {
         RtPoseJob = posing::PoseJob: first_thread vertex_count source_vertex target_vertex skin_word influences first_value
             active_morphs source_index source_base_vertex target_index index_count first_posed_vertex;
         RtCastRay = Ray: origin near direction far;
-        RtCastHit = Hit: distance user triangle is_front normal transmittance base_color;
+        RtCastHit = Hit: distance user triangle is_front normal transmittance base_color barycentrics row;
     }
     assert_eq!(layout("RtCache").1 as u64, cache::BYTES);
-    let material = fields!(MaterialRow: base_color emissive metallic roughness specular transmission normal_scale alpha_cutoff is_blended clearcoat clearcoat_roughness clearcoat_index);
+    assert_eq!(layout("RtSkyWork").1 as u64, sky::WORK_BYTES);
+    let material = fields!(MaterialRow: base_color emissive metallic roughness specular transmission normal_scale alpha_cutoff flags clearcoat clearcoat_roughness specular_color clearcoat_index);
     assert_eq!(layout("RtMaterial"), (material, offset_of!(MaterialRow, maps)));
     let entry = fields!(RtGeomEntry: model index_offset index_count base_vertex material_index base_color_index
         normal_index metallic_roughness_index emissive_index flags user pose_offset previous_pose_offset);
@@ -320,6 +326,8 @@ fn rust_and_wgsl_agree_on_layouts() {
         RtTablesHeader = TablesHeader;
         RtScatterHeader = entry_table::ScatterHeader;
         RtAtlasJob = atlas::AtlasJob;
+        RtSkyJob = sky::SkyJob;
+        RtSkySummary = sky::Summary;
         RtDecodeJob = decode::DecodeJob;
     }
 }

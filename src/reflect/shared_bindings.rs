@@ -68,7 +68,9 @@ impl SharedBindings {
         targets: &'a Targets,
         frame: &ViewFrame,
     ) -> Vec<Named<'a>> {
+        let lit_frame = inputs.lit_frame.map_or(&self.stubs[0], |lit| lit.texture);
         let mut resources = vec![
+            ("rt_lit_frame", BindingResource::TextureView(lit_frame)),
             ("rt_view", uniforms.as_entire_binding()),
             ("rt_view_sampler", BindingResource::Sampler(&self.sampler)),
             ("rt_guide", BindingResource::TextureView(targets.guides.current(frame))),

@@ -24,6 +24,10 @@ pub(super) struct ViewUniforms {
     pixel_angle: f32,
     f0: Vec3,
     roughness: f32,
+    fog_radiance: Vec3,
+    fog_falloff: u32,
+    fog_numbers: Vec3,
+    fog_covers_sky: u32,
     size: UVec2,
     previous_size: UVec2,
     jitter_change: Vec2,
@@ -52,6 +56,8 @@ pub(super) struct ViewUniforms {
     is_raw: u32,
     ray_share: f32,
     cell_pixels: f32,
+    has_lit_frame: u32,
+    is_lit_frame_previous: u32,
 }
 
 /// Goes round a 2×2 quad, so that the squares of a chessboard alternate, and takes the quads of a 4×2
@@ -88,6 +94,10 @@ impl ViewUniforms {
             Roughness::Constant(value) => (value, 0),
             Roughness::Channel(_, channel) => (0.0, channel),
         };
+        let rise = (frame.origin.y - scene.traced_origin.y) as f32;
+        let (fog_falloff, fog_numbers) =
+            frame.fog.map(|fog| fog.falloff.pack(rise)).unwrap_or_default();
+        let lit_frame = inputs.lit_frame.filter(|lit| previous.is_some() || !lit.is_previous);
         Self {
             relative_from_pixel: camera.pixel_from_relative.inverse().as_mat4(),
             pixel_from_relative: camera.pixel_from_relative.as_mat4(),
@@ -100,6 +110,12 @@ impl ViewUniforms {
             pixel_angle: camera.pixel_angle as f32,
             f0: if let F0::Constant(f0) = inputs.f0 { f0.into() } else { Vec3::ZERO },
             roughness,
+            fog_radiance: frame
+                .fog
+                .map_or(Vec3::ZERO, |fog| Vec3::from(fog.radiance).max(Vec3::ZERO)),
+            fog_falloff,
+            fog_numbers,
+            fog_covers_sky: frame.fog.is_some_and(|fog| fog.covers_sky).into(),
             size,
             previous_size: before.size.into(),
             jitter_change: (camera.jitter - before.camera.jitter).as_vec2(),
@@ -138,6 +154,8 @@ impl ViewUniforms {
             is_raw: settings.raw.into(),
             ray_share: if settings.is_reference() { 0.0 } else { RAY_SHARE },
             cell_pixels: frame.cell_pixels(),
+            has_lit_frame: lit_frame.is_some().into(),
+            is_lit_frame_previous: lit_frame.is_some_and(|lit| lit.is_previous).into(),
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use glam::{UVec2, Vec3};
+use glam::{DVec3, UVec2, Vec3};
 
 use super::{
-    Settings, Timings, ViewInputs,
+    Fog, Settings, Timings, ViewInputs,
     cache_work::{CacheVisit, CacheWork},
     camera::Camera,
     targets::{SUM_BYTES, Targets},
@@ -44,6 +44,9 @@ pub(super) struct ViewFrame {
     pub size: [u32; 2],
     pub camera: Camera,
     pub pre_exposure: f32,
+    pub fog: Option<Fog>,
+    /// What the host's positions are relative to.
+    pub origin: DVec3,
     pub scene: SceneFrame,
     pub settings: Settings,
 }
@@ -54,6 +57,8 @@ pub(super) struct Rendering {
     pub frame: ViewFrame,
     /// Each frame has its own, so that a view can be rendered twice in one submission.
     pub uniforms: wgpu::Buffer,
+    /// For a fog hook in the composite.
+    pub scene_group: Option<wgpu::BindGroup>,
     status: Arc<OnceLock<SubmissionStatus>>,
 }
 
@@ -176,7 +181,7 @@ impl ViewFrame {
     fn continues(&self, last: &Self) -> bool {
         let is_still = self.camera.matches(&last.camera)
             && self.scene.changed_in <= last.scene.number
-            && (self.size, self.settings) == (last.size, last.settings);
+            && (self.size, self.fog, self.settings) == (last.size, last.fog, last.settings);
         last.scene.id == self.scene.id
             && !(last.settings.debug.shows_hits() || last.settings.raw)
             && last.settings.is_reference() == self.settings.is_reference()
@@ -216,6 +221,8 @@ impl ViewState {
             size: [width, height],
             camera: Camera::new(inputs, scene.origin().into())?,
             pre_exposure: inputs.pre_exposure,
+            fog: inputs.fog,
+            origin: scene.origin().into(),
             scene: scene.frame(),
             settings,
         };
@@ -223,7 +230,7 @@ impl ViewState {
         let previous = self.submitted().filter(|last| !is_lost && frame.continues(last));
         let uniforms =
             scene.gpu().uniform_buffer("rt view", &ViewUniforms::new(inputs, &frame, previous));
-        Ok(Rendering { frame, uniforms, status: Arc::default() })
+        Ok(Rendering { frame, uniforms, scene_group: None, status: Arc::default() })
     }
 
     /// Notes that `encoder` holds the passes of `rendering`.

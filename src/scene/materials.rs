@@ -29,10 +29,14 @@ pub struct Material {
     pub emissive: [f32; 3],
     /// Scales a dielectric's reflection, as `KHR_materials_specular` does. Default: 1.
     pub specular: f32,
+    /// Tints it, head-on. Above 1 it gives a higher index of refraction. Default: white.
+    pub specular_color: [f32; 3],
     /// How much of the diffuse part lets rays straight through, tinted by the base colour.
     pub transmission: f32,
     /// Scales the normal map's X and Y. Default: 1.
     pub normal_scale: f32,
+    /// Whether the normal map's green points down the texture, as Direct3D's tools have it.
+    pub flip_normal_y: bool,
     /// The strength of a clear coat, as in `KHR_materials_clearcoat`. It lies on the unmapped normal.
     pub clearcoat: f32,
     /// Its roughness. Default: 0.
@@ -41,6 +45,8 @@ pub struct Material {
     pub alpha: AlphaMode,
     /// Whether reflections show back faces. Shadows are cast by both sides regardless.
     pub double_sided: bool,
+    /// Whether it shows its base colour as radiance and takes no light, as in `KHR_materials_unlit`.
+    pub unlit: bool,
     /// RGB and alpha.
     pub base_color_map: Option<Map>,
     /// In tangent space.
@@ -61,12 +67,15 @@ impl Default for Material {
             roughness: 0.5,
             emissive: [0.0; 3],
             specular: 1.0,
+            specular_color: [1.0; 3],
             transmission: 0.0,
             normal_scale: 1.0,
+            flip_normal_y: false,
             clearcoat: 0.0,
             clearcoat_roughness: 0.0,
             alpha: AlphaMode::Opaque,
             double_sided: false,
+            unlit: false,
             base_color_map: None,
             normal_map: None,
             metallic_roughness_map: None,
@@ -122,6 +131,10 @@ impl From<TextureId> for Map {
     }
 }
 
+pub(super) const BLENDED: u32 = 1;
+pub(super) const UNLIT: u32 = 2;
+pub(super) const FLIP_NORMAL_Y: u32 = 4;
+
 pub(super) const NEAREST: u32 = 1;
 pub(super) const SECOND_UV: u32 = 2;
 
@@ -148,16 +161,27 @@ pub(crate) struct MaterialRow {
     pub transmission: f32,
     pub normal_scale: f32,
     pub alpha_cutoff: f32,
-    pub is_blended: u32,
+    pub flags: u32,
     pub clearcoat: f32,
     pub clearcoat_roughness: f32,
+    pub specular_color: [f32; 3],
     /// In the texture pool.
     pub clearcoat_index: u32,
-    pub unused: [u32; 3],
     pub maps: [MapRow; 5],
 }
 
 impl Material {
+    /// Without what being unlit overrides.
+    fn effective(self) -> Self {
+        let Self { base_color, base_color_map, alpha, double_sided, unlit, .. } = self;
+        let plain = Self { roughness: 1.0, specular: 0.0, ..Default::default() };
+        if unlit {
+            Self { base_color, base_color_map, alpha, double_sided, unlit, ..plain }
+        } else {
+            self
+        }
+    }
+
     fn maps(&self) -> [Option<Map>; 5] {
         [
             self.base_color_map,
@@ -177,6 +201,7 @@ impl Material {
             ("metallic factor", &[metallic]),
             ("roughness factor", &[roughness]),
             ("specular factor", &[specular]),
+            ("specular colour channel", &self.specular_color),
             ("transmission factor", &[transmission]),
             ("clear-coat factor", &[self.clearcoat, self.clearcoat_roughness]),
             ("normal scale", &[normal_scale]),
@@ -213,12 +238,14 @@ impl Material {
             transmission: unit(transmission),
             normal_scale,
             alpha_cutoff,
-            is_blended: (self.alpha == AlphaMode::Blend).into(),
+            flags: u32::from(self.alpha == AlphaMode::Blend) * BLENDED
+                + u32::from(self.unlit) * UNLIT
+                + u32::from(self.flip_normal_y) * FLIP_NORMAL_Y,
             clearcoat: unit(self.clearcoat),
             clearcoat_roughness: unit(self.clearcoat_roughness),
             clearcoat_index: resolve_map(self.clearcoat_map, textures)?
                 .unwrap_or(RtGeomEntry::WHITE_TEXTURE),
-            unused: [0; 3],
+            specular_color: self.specular_color.map(|value| value.max(0.0)),
             maps,
         })
     }
@@ -293,6 +320,7 @@ impl Materials {
     }
 
     pub fn add(&mut self, material: &Material, textures: &mut Textures) -> Result<MaterialId> {
+        let material = material.effective();
         let (row, resolved) = (material.row(textures)?, material.resolve(textures)?);
         check_limit("materials", u64::from(self.all.count()) + 1, self.limit)?;
         texture_indices(&resolved, &row).for_each(|texture| textures.all.retain(texture));
@@ -309,7 +337,7 @@ impl Materials {
         textures: &mut Textures,
         changes: &mut ChangeSet,
     ) -> Result<()> {
-        let index = self.all.resolve(id.0)?;
+        let (index, material) = (self.all.resolve(id.0)?, material.effective());
         let (row, resolved) = (
             material.row(textures)?,
             ResolvedMaterial { index: index.get(), ..material.resolve(textures)? },

@@ -22,7 +22,8 @@ pub(crate) use frame::SceneFrame;
 use geometry::Geometries;
 pub use geometry::{
     Attribute, Decoder, Element, GpuIndices, GpuMeshData, HostLayout, HostSlice, Indices,
-    Influences, MeshData, MeshSource, MorphTarget, POOL_VERTEX_LAYOUT, Pose, RasterDraw, SkinData,
+    Influences, MeshData, MeshPacker, MeshSource, MorphTarget, POOL_VERTEX_LAYOUT, PackedMesh,
+    Pose, RasterDraw, SkinData,
 };
 use materials::Materials;
 pub use materials::{AlphaMode, Map, Material, Wrap};
@@ -31,7 +32,7 @@ use tables::Tables;
 pub use textures::TextureData;
 use textures::Textures;
 pub use wgsl::Hooks;
-pub(crate) use wgsl::{ShaderOptions, hook_function};
+pub(crate) use wgsl::{ShaderOptions, fog_hook, hook_function};
 
 use crate::{
     Builder, Error, Indirect, Lack, Result, Tracer,
@@ -83,7 +84,7 @@ struct Assets {
 }
 
 impl Scene {
-    /// An empty scene under a black sky.
+    /// An empty scene under a black sky. It compiles all of its own kernels here, on any thread.
     ///
     /// # Errors
     /// [`Error::Unsupported`] if the device was not requested with our
@@ -93,11 +94,27 @@ impl Scene {
         queue: &wgpu::Queue,
         descriptor: SceneDescriptor,
     ) -> Result<Self> {
-        let gpu = Gpu::new(device, queue);
+        Self::on(Gpu::new(device, queue), descriptor)
+    }
+
+    /// As [`Scene::new`]. The scene's pipelines, and those of all that is compiled for it, go
+    /// through `cache`.
+    pub fn with_pipeline_cache(
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        descriptor: SceneDescriptor,
+        cache: &wgpu::PipelineCache,
+    ) -> Result<Self> {
+        let mut gpu = Gpu::new(device, queue);
+        gpu.pipeline_cache = Some(cache.clone());
+        Self::on(gpu, descriptor)
+    }
+
+    fn on(gpu: Gpu, descriptor: SceneDescriptor) -> Result<Self> {
         let lacks = |lack| gpu.lacks(lack);
         let tracer = descriptor.tracer.resolve(gpu.features, descriptor.builder).map_err(lacks)?;
         let builder = descriptor.builder.resolve(tracer, gpu.backend).map_err(lacks)?;
-        tracer.check_limits(&device.limits()).map_err(lacks)?;
+        tracer.check_limits(&gpu.device.limits()).map_err(lacks)?;
         if descriptor.indirect == Indirect::Traced && gpu.max_buffer_bytes < cache::BYTES {
             return Err(lacks(Lack::Limit("max_storage_buffer_binding_size")));
         }

@@ -7,18 +7,15 @@ use super::materials::{MaterialRow, Materials};
 use crate::{
     Result,
     gpu::{Gpu, Table, TrackedBytes, Transfers, uniform_bytes},
-    lighting::{Irradiance, Lighting, cache, light_tree::RtLightNode, lights::RtLight},
+    lighting::{Lighting, cache, light_tree::RtLightNode, lights::RtLight, sky::SUMMARY_BYTES},
     plan::ranges::next_capacity,
 };
 
 /// `RtTablesHeader` in WGSL, which explains the fields.
 #[derive(Clone, Copy, Debug, ShaderType)]
 pub(crate) struct TablesHeader {
-    irradiance: Irradiance,
     cache_origins: [UVec4; cache::LEVELS],
     ambient: Vec3,
-    sky_scale: f32,
-    has_bright_sky: u32,
     suns: u32,
     local_lights: u32,
     light_nodes: u32,
@@ -32,7 +29,10 @@ pub(crate) struct TablesHeader {
 
 /// Offsets and capacities count `vec4u`s.
 const WORD_BYTES: usize = 16;
-const HEADER_WORDS: u32 = (TablesHeader::SHADER_SIZE.get() as usize / WORD_BYTES) as u32;
+const SKY_WORDS: u32 = (SUMMARY_BYTES as usize / WORD_BYTES) as u32;
+/// With the sky's summary, which goes before it.
+const HEADER_WORDS: u32 =
+    SKY_WORDS + (TablesHeader::SHADER_SIZE.get() as usize / WORD_BYTES) as u32;
 /// A smaller section would save nothing worth moving the others for.
 const MIN_SECTION_WORDS: u64 = 256;
 
@@ -124,20 +124,18 @@ impl Tables {
             }
         }
         if is_lighting_edited || before != self.capacities {
-            self.table.write(transfers, 0, &uniform_bytes(&self.header(lighting)))?;
+            transfers.copy(&lighting.sky.work, &self.table.buffer, SUMMARY_BYTES);
+            self.table.write(transfers, SKY_WORDS, &uniform_bytes(&self.header(lighting)))?;
         }
         Ok(())
     }
 
     fn header(&self, lighting: &Lighting) -> TablesHeader {
-        let Lighting { lights, emitters, sky, .. } = lighting;
+        let Lighting { lights, emitters, .. } = lighting;
         let start = |section: Section| self.start(section as usize);
         TablesHeader {
-            irradiance: sky.irradiance,
             cache_origins: cache::level_origins(lighting.origin),
             ambient: lighting.ambient,
-            sky_scale: sky.scale,
-            has_bright_sky: sky.has_bright_parts.into(),
             suns: start(Section::Suns),
             local_lights: start(Section::LocalLights),
             light_nodes: start(Section::LightNodes),

@@ -2,10 +2,10 @@
 
 use super::{HostLayout, SceneDescriptor, Textures, Wrap, atlas, geometry, materials};
 use crate::{
-    Indirect, Result, RtGeomEntry, Tracer,
+    Builder, Indirect, Result, RtGeomEntry, Tracer,
     accel::software,
     error::ensure,
-    gpu::{Linker, kernel},
+    gpu::{GroupNumbers, Linker, kernel, version},
     lighting::cache,
     plan::frame::Instance,
 };
@@ -14,10 +14,12 @@ use crate::{
 ///
 /// Names that begin with `rt_`, `Rt` or `RT_` are ours. It may use those that `docs/wgsl.md`
 /// lists; the rest are private.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Hooks<'a> {
-    /// The source. In the reflection passes its bindings go in `@group(3)`.
+    /// The source.
     pub wgsl: &'a str,
+    /// The `@group` of its bindings in the reflection passes, from 0 to 3. Default: 3.
+    pub group: u32,
     /// The layout of those bindings, visible to [`Scene::shader_stages`](crate::Scene::shader_stages).
     pub layout: Option<&'a wgpu::BindGroupLayout>,
     /// `fn(surface: ptr<function, RtSurface>, ray: RtRay) -> vec3f`: the radiance that leaves a
@@ -35,9 +37,29 @@ pub struct Hooks<'a> {
     /// that reaches a surface from around `direction`, blurred for a roughness. Diffuse light is
     /// asked for with the normal and 1.
     pub ambient: Option<&'a str>,
+    /// `fn(ray: RtRay, distance: f32, travelled: f32) -> RtFog`: the fog along `distance` of a ray
+    /// that starts `travelled` along the path from the eye, in place of
+    /// [`ViewInputs::fog`](crate::ViewInputs::fog). It cannot trace rays.
+    pub fog: Option<&'a str>,
     /// `fn(pixel: vec2i) -> RtPixel`: reads a packed G-buffer, in place of
     /// [`ViewInputs`](crate::ViewInputs)' presets. It cannot use the scene's bindings.
     pub pixel: Option<&'a str>,
+}
+
+impl Default for Hooks<'_> {
+    fn default() -> Self {
+        Self {
+            wgsl: "",
+            group: GroupNumbers::USUAL.host,
+            layout: None,
+            shade: None,
+            alpha: None,
+            miss: None,
+            ambient: None,
+            fog: None,
+            pixel: None,
+        }
+    }
 }
 
 /// Declares `rt_hooked_<role>`, which calls the function `name`.
@@ -49,11 +71,20 @@ pub(crate) fn hook_function(role: &str, signature: &str, name: &str) -> Result<S
     Ok(format!("fn rt_hooked_{role}{signature} {{ return {name}({arguments}); }}\n"))
 }
 
+/// The module that declares `rt_hooked_fog`. `ours` is the file and the function of the default.
+pub(crate) fn fog_hook(hooks: &Hooks, ours: (&str, &str)) -> Result<String> {
+    let (file, name) = hooks.fog.map_or(ours, |name| ("generated/hooks", name));
+    let signature = "(ray: RtRay, distance: f32, travelled: f32) -> RtFog";
+    Ok(format!("#import {file}\n{}", hook_function("fog", signature, name)?))
+}
+
 /// All that a scene's WGSL and bind group layout depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ShaderOptions {
     pub tracer: Tracer,
     pub indirect: Indirect,
+    /// Whether a driver can tell which instances have holes.
+    pub marks_cut_outs: bool,
     pub host_layout: Option<HostLayout>,
     pub flip_winding: bool,
     pub texture_array: Option<u32>,
@@ -62,7 +93,15 @@ pub(crate) struct ShaderOptions {
 impl ShaderOptions {
     pub(super) fn new(settings: &SceneDescriptor, textures: &Textures) -> Self {
         let SceneDescriptor { tracer, indirect, host_layout, flip_winding, .. } = *settings;
-        Self { tracer, indirect, host_layout, flip_winding, texture_array: textures.array_length() }
+        let marks_cut_outs = version::HAS_INSTANCE_FLAGS || settings.builder != Builder::Portable;
+        Self {
+            tracer,
+            indirect,
+            marks_cut_outs,
+            host_layout,
+            flip_winding,
+            texture_array: textures.array_length(),
+        }
     }
 
     /// For shaders that read the scene at `group`, and do not trace it.
@@ -79,6 +118,7 @@ impl ShaderOptions {
                 "generated/scene",
                 &[
                     ("RT_FLIP_WINDING", self.flip_winding.into()),
+                    ("RT_MARKS_CUT_OUTS", self.marks_cut_outs.into()),
                     ("RT_WHITE_TEXTURE", RtGeomEntry::WHITE_TEXTURE),
                     ("RT_FLAT_NORMAL_TEXTURE", RtGeomEntry::FLAT_NORMAL_TEXTURE),
                     ("RT_SKINNED", RtGeomEntry::SKINNED),
@@ -100,6 +140,9 @@ impl ShaderOptions {
                     ),
                     ("RT_CLAMP", Wrap::Clamp as u32),
                     ("RT_MIRROR", Wrap::Mirror as u32),
+                    ("RT_BLENDED", materials::BLENDED),
+                    ("RT_UNLIT", materials::UNLIT),
+                    ("RT_FLIP_NORMAL_Y", materials::FLIP_NORMAL_Y),
                     ("RT_NEAREST", materials::NEAREST),
                     ("RT_SECOND_UV", materials::SECOND_UV),
                 ],
@@ -154,6 +197,8 @@ impl ShaderOptions {
                 ],
             )
             .choose("chosen/tracer", tracer)
+            .choose("chosen/lit_frame", "trace/no_lit_frame")
+            .define("generated/fog_hook", fog_hook(hooks, ("trace/fog", "rt_no_fog"))?)
             .define("generated/hooks", module)
             .host(hooks.wgsl))
     }

@@ -1,5 +1,8 @@
 //! Headless tests of the public API, on whatever adapter can trace rays.
 
+#[cfg(feature = "wgpu-30")]
+extern crate wgpu30 as wgpu;
+
 #[path = "../../examples/host/mod.rs"]
 mod host;
 #[path = "../../examples/interior/room/mod.rs"]

@@ -23,6 +23,7 @@ fn host_texture(gpu: &Gpu, size: u32, format: TextureFormat, bytes: &[u8]) -> wg
         format,
         usage: wgpu::TextureUsages::TEXTURE_BINDING,
         view_formats: &[format.add_srgb_suffix()],
+        #[cfg(feature = "wgpu-31")]
         texture_binding_view_dimension: None,
     };
     let texture =

@@ -91,7 +91,9 @@ impl Mesh {
             dxr_transform(model),
             row as u32,
             0xff,
+            #[cfg(feature = "wgpu-31")]
             0,
+            #[cfg(feature = "wgpu-31")]
             wgpu::AccelerationStructureInstanceFlags::empty(),
         ))
     }

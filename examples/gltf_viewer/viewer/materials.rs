@@ -88,7 +88,7 @@ impl Materials {
                 .map_or(Ok(None), |reference| self.map(file, reference, srgb, &mut uv_sets, stage))
         };
         let pbr = source.pbr_metallic_roughness();
-        let mut material = Material {
+        let material = Material {
             base_color: pbr.base_color_factor(),
             metallic: pbr.metallic_factor(),
             roughness: pbr.roughness_factor(),
@@ -96,6 +96,10 @@ impl Materials {
                 .emissive_factor()
                 .map(|channel| channel * source.emissive_strength().unwrap_or(1.0)),
             specular: source.specular().map_or(1.0, |specular| specular.specular_factor()),
+            specular_color: source
+                .specular()
+                .map_or([1.0; 3], |specular| specular.specular_color_factor()),
+            unlit: source.unlit(),
             transmission: source
                 .transmission()
                 .map_or(0.0, |transmission| transmission.transmission_factor()),
@@ -122,21 +126,6 @@ impl Materials {
             clearcoat_roughness: coat_factor("clearcoatRoughnessFactor"),
             clearcoat_map: map(Reference::of(file, &coat_texture), false)?,
         };
-        if source.unlit() {
-            let Material { base_color: [r, g, b, alpha], base_color_map: emissive_map, .. } =
-                material;
-            let base_color = [0.0, 0.0, 0.0, alpha];
-            material = Material {
-                base_color,
-                emissive: [r, g, b],
-                emissive_map,
-                metallic: 0.0,
-                roughness: 1.0,
-                specular: 0.0,
-                clearcoat: 0.0,
-                ..material
-            };
-        }
         let loaded = Loaded { id: stage.add_material(material)?, uv_sets };
         self.loaded.insert(source.index(), loaded.clone());
         Ok(loaded)

@@ -133,7 +133,13 @@ fn irradiance(light: &Light, centre: Vec3, radius: f32) -> f32 {
 }
 
 fn load_environment(stage: &mut Stage, path: &Path, files: &Files) -> Result<()> {
-    let image = image::load_from_memory(&files.read(path)?)?.into_rgb32f();
+    let mut bytes = files.read(path)?.to_vec();
+    // The word after `#?` names the program that wrote the file, and `image` knows only one.
+    if bytes.starts_with(b"#?") {
+        let end = bytes.iter().position(|&byte| byte == b'\n').unwrap_or(bytes.len());
+        bytes.splice(..end, *b"#?RADIANCE");
+    }
+    let image = image::load_from_memory(&bytes)?.into_rgb32f();
     let (size, pixels) = (image.dimensions().into(), image.as_chunks().0);
     Ok(stage.scene.set_environment(Environment::Equirectangular { size, pixels })?)
 }

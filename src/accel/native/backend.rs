@@ -14,9 +14,9 @@ use crate::{
         blases::{BlasJobs, Blases, preference},
         driver::{DriverWork, Held, bring_to_rest},
         entry_table::{InstanceArray, InstanceForm},
-        tlas::{INSTANCE_BYTES, Tlas, TlasFactory, instance_flags},
+        tlas::{INSTANCE_BYTES, Tlas, TlasFactory},
     },
-    gpu::{Command, Gpu, Named, Transfers, on_outcome},
+    gpu::{Command, Gpu, Named, Transfers, on_outcome, version},
     plan::{
         GeomSlice, Model,
         frame::{BuildMode, TlasWork},
@@ -131,7 +131,7 @@ impl Backend for Native {
             let instance = write.instance;
             *self.geometries.entry(instance.index) = Some(instance.geometry);
             let address = self.blases.get(instance.geometry).address;
-            instance_tail(address, write.row.get(), instance.mask(), instance_flags(&instance))
+            instance_tail(address, write.row.get(), instance.mask(), instance.is_opaque())
         })?;
         self.geometries.truncate(plan.tlas.count);
 
@@ -204,8 +204,7 @@ impl Backend for Native {
         for (at, &geometry) in traced.iter().enumerate() {
             let (blas, transform) =
                 (&self.blases.get(geometry).raw, bytemuck::cast(Model::new(Matrix::IDENTITY)));
-            let flags = wgpu::AccelerationStructureInstanceFlags::empty();
-            tlas.raw[at] = Some(wgpu::TlasInstance::new(blas, transform, 0, u8::MAX, 0, flags));
+            tlas.raw[at] = Some(version::tlas_instance(blas, transform, (0, u8::MAX), true));
         }
         let mut encoder = self.gpu.encoder("rt closing");
         // After a failed frame, every TLAS is left empty.

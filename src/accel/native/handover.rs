@@ -4,7 +4,8 @@
 use crate::{Builds, Submissions};
 
 impl Builds {
-    /// Hands over the command buffers, for hosts that cannot use [`Builds::submit`].
+    /// Hands over the command buffers, for hosts that can use neither [`Builds::submit`] nor
+    /// [`Builds::append_to`].
     ///
     /// # Safety
     /// Before the scene's next `prepare`, and before it is dropped, submit all of them in order;

@@ -31,11 +31,14 @@ pub(super) use compaction::{Compactions, SizeReadback};
 pub(super) use ordering::submit_in_order;
 pub(super) use sizes::{blas_sizes, tlas_sizes};
 use wgpu::{
-    AccelerationStructureInstanceFlags, BufferUses,
+    BufferUses,
     hal::{self, Device as _},
 };
 
-use crate::{Error, Result, gpu::Gpu};
+use crate::{
+    Error, Result,
+    gpu::{Gpu, version},
+};
 
 /// Calls a function that is generic over `hal::Api` with the device's back end.
 macro_rules! on_backend {
@@ -55,14 +58,9 @@ use on_backend;
 
 /// The last four words of a Vulkan or DXR instance; the two layouts agree.
 #[inline]
-fn instance_tail(
-    address: u64,
-    row: u32,
-    mask: u8,
-    flags: AccelerationStructureInstanceFlags,
-) -> [u32; 4] {
-    // Both put wgpu's three flags, in order, above a culling flag that wgpu does not have.
-    let flags = u32::from(flags.bits()) << 1;
+fn instance_tail(address: u64, row: u32, mask: u8, is_opaque: bool) -> [u32; 4] {
+    const FORCE_NO_OPAQUE: u32 = 8;
+    let flags = if is_opaque { 0 } else { FORCE_NO_OPAQUE };
     [row | u32::from(mask) << 24, flags << 24, address as u32, (address >> 32) as u32]
 }
 
@@ -109,7 +107,7 @@ fn create_buffer_on<A: hal::Api>(
         hal::BufferDescriptor { label, size, usage, memory_flags: hal::MemoryFlags::empty() };
     // SAFETY: no caller asks for 0 bytes, and wgpu takes the buffer over below.
     let created = unsafe { gpu.device.as_hal::<A>().ok_or_else(lost)?.create_buffer(&descriptor) };
-    let (raw, _) = created.map_err(|error| Error::Gpu(error.to_string()))?;
+    let raw = version::hal_buffer(created.map_err(|error| Error::Gpu(error.to_string()))?);
     let usage = wgpu::BufferUsages::empty();
     let descriptor = wgpu::BufferDescriptor { label, size, usage, mapped_at_creation: false };
     // SAFETY: it comes from this device with this size, and with no usage wgpu can never read it.
@@ -131,8 +129,11 @@ fn transition<B: hal::DynBuffer>(
     hal::BufferBarrier { buffer, usage: hal::StateTransition { from, to } }
 }
 
-#[cfg(test)]
+// The layouts are the drivers', so one version's hal will do as their witness.
+#[cfg(all(test, feature = "wgpu-31"))]
 mod tests {
+    use wgpu::AccelerationStructureInstanceFlags as Flags;
+
     use super::*;
     use crate::plan::dxr_transform;
 
@@ -157,7 +158,7 @@ mod tests {
 
         let model = glam::Mat4::from_cols_array(&std::array::from_fn(|k| k as f32));
         let (blas_address, custom_data, mask) = (0x0123_4567_89ab_cdef, 0xfe_dcba, 3);
-        for flags in AccelerationStructureInstanceFlags::all() {
+        for (is_opaque, flags) in [(true, Flags::empty()), (false, Flags::FORCE_NO_OPAQUE)] {
             let transform = dxr_transform(model);
             let instance = hal::TlasInstance {
                 transform,
@@ -174,7 +175,7 @@ mod tests {
                 assert_eq!(&theirs[..48], bytemuck::bytes_of(&crate::plan::Model::new(model)));
                 assert_eq!(
                     &theirs[48..],
-                    bytemuck::bytes_of(&instance_tail(blas_address, custom_data, mask, flags))
+                    bytemuck::bytes_of(&instance_tail(blas_address, custom_data, mask, is_opaque))
                 );
             }
         }

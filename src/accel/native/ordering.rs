@@ -2,7 +2,7 @@
 
 use wgpu::{CommandBuffer, SubmissionIndex};
 
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, version};
 
 #[cfg(not(all(feature = "metal", target_vendor = "apple")))]
 pub(in crate::accel) fn submit_in_order(
@@ -10,7 +10,7 @@ pub(in crate::accel) fn submit_in_order(
     first: CommandBuffer,
     then: impl Iterator<Item = CommandBuffer>,
 ) -> Option<SubmissionIndex> {
-    gpu.queue.submit([first].into_iter().chain(then))
+    version::submit(&gpu.queue, [first].into_iter().chain(then))
 }
 
 #[cfg(all(feature = "metal", target_vendor = "apple"))]
@@ -38,7 +38,7 @@ pub(in crate::accel) fn submit_in_order(
         let event = fence.raw_shared_event().filter(|&event| !queue.remove_signal_event(event));
         event.map(|event| queue.add_wait_event(event.into(), 1))
     });
-    let index = gpu.queue.submit(then);
+    let index = version::submit(&gpu.queue, then);
     gpu.queue.on_submitted_work_done(move || drop(fence));
     index
 }

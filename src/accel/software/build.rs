@@ -8,7 +8,7 @@ use wgpu::{Buffer, BufferUsages};
 use super::shape::{self, CHUNK, LEVELS, Leaves, Level, Tree};
 use crate::{
     Error, Result,
-    gpu::{Command, Gpu, OWN_GROUP, Pipeline, Source, Table, Transfers, kernel},
+    gpu::{Command, Gpu, GroupNumbers, Pipeline, Source, Table, Transfers, kernel},
 };
 
 /// Sorted runs that one round merges.
@@ -123,7 +123,7 @@ fn divide(stages: &[u32], part: [u32; 2], whole: u32) -> impl Iterator<Item = Ra
 
 pub(crate) fn source() -> Source {
     let linker = kernel::base_linker()
-        .constants("generated/group", &[("RT_GROUP", OWN_GROUP)])
+        .constants("generated/group", &[("RT_GROUP", GroupNumbers::USUAL.own)])
         .define("generated/build", "#import bvh/sort\n#import bvh/cluster\n#import bvh/fit");
     kernel::link(shape::link(linker), "generated/build")
 }

@@ -6,6 +6,7 @@ mod classify;
 mod diffuse;
 mod filter;
 mod hit_distance;
+mod linkers;
 mod match_samples;
 mod raw;
 mod trace;
@@ -17,18 +18,18 @@ pub(super) use classify::Classify;
 pub(super) use diffuse::Diffuse;
 pub(super) use filter::Filter;
 pub(super) use hit_distance::HitDistance;
+pub(super) use linkers::Linkers;
 pub(super) use match_samples::MatchSamples;
 pub(super) use raw::Raw;
 pub(super) use trace::{Trace, TraceCells};
 pub(super) use update_cache::UpdateCache;
 use wgpu::{BindGroup, BindGroupLayout, BindingResource, TextureView};
 
-use super::{DebugView, NormalEncoding, launcher::Launcher, targets::Targets, view::ViewFrame};
+use super::{launcher::Launcher, targets::Targets, view::ViewFrame};
 use crate::{
-    Hooks, Result,
-    gpu::{Command, Gpu, Grid, Linker, Named, Pipeline, SharedGroups},
-    lighting::cache::{self, Cache},
-    scene::{ShaderOptions, hook_function},
+    Result,
+    gpu::{Command, Gpu, Grid, Named, Pipeline, SharedGroups},
+    lighting::cache::Cache,
 };
 
 /// The side, in pixels, of a workgroup that shares memory. It holds whole cells of every ray level.
@@ -47,47 +48,10 @@ pub(super) trait Pass {
 #[derive(Clone, Debug)]
 pub(super) struct PassCompiler {
     pub gpu: Gpu,
-    /// For passes that trace rays.
-    pub tracing: Linker,
-    /// For the others.
-    pub screen_space: Linker,
+    pub linkers: Linkers,
     pub launcher: Launcher,
     pub scene_layout: BindGroupLayout,
     pub hook_layout: Option<BindGroupLayout>,
-}
-
-/// The linkers of passes that trace, and of those that do not.
-pub(super) fn linkers(options: &ShaderOptions, hooks: &Hooks) -> Result<[Linker; 2]> {
-    // The host's source is one module, so a `pixel` hook brings all that its other hooks may use.
-    let (imports, function) = match hooks.pixel {
-        Some(name) => ("#import api/tracing\n#import host\n", name),
-        None => ("#import reflect/inputs\n", "rt_read_inputs"),
-    };
-    let pixel_hook = hook_function("pixel", "(pixel: vec2i) -> RtPixel", function)?;
-    let (cell_rays, count) = match options.traces_indirect(hooks) {
-        true => ("lighting/cell_rays", cache::RAYS),
-        false => ("lighting/no_cell_rays", 0),
-    };
-    let tracing = Launcher::new(options.tracer)
-        .link(options.linker(0, hooks)?)
-        .choose("chosen/cell_rays", cell_rays)
-        .constants("generated/cell_rays", &[("RT_CELL_RAYS", count)])
-        .define("generated/pixel_hook", imports.to_owned() + &pixel_hook)
-        .constants(
-            "generated/view",
-            &[
-                ("RT_TILE_SIDE", TILE_SIDE),
-                ("RT_GROUP_SIDE", GROUP_SIDE),
-                ("RT_BIASED_XYZ", NormalEncoding::BiasedXyz as u32),
-                ("RT_OCTAHEDRAL", NormalEncoding::Octahedral as u32),
-                ("RT_BIASED_OCTAHEDRAL", NormalEncoding::BiasedOctahedral as u32),
-                ("RT_DEBUG_HIT_DISTANCE", DebugView::HitDistance as u32),
-                ("RT_DEBUG_NORMALS", DebugView::Normals as u32),
-                ("RT_DEBUG_RAY_RATE", DebugView::RayRate as u32),
-                ("RT_DEBUG_HISTORY", DebugView::History as u32),
-            ],
-        );
-    Ok([tracing.clone(), tracing.choose("chosen/tracer", "trace/none")])
 }
 
 impl PassCompiler {
@@ -115,7 +79,7 @@ impl PassCompiler {
         entry_points: [&'static str; N],
         shared: &SharedGroups<BindGroupLayout>,
     ) -> Result<[Pipeline; N]> {
-        let shader = self.screen_space.link(file).compile(&self.gpu, file)?;
+        let shader = self.linkers.screen_space.link(file).compile(&self.gpu, file)?;
         Ok(entry_points.map(|name| Pipeline::compute(&self.gpu, &shader, name, shared, &[])))
     }
 

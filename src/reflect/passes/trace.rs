@@ -26,7 +26,7 @@ fn pipeline(compiler: &PassCompiler, shader: &Shader, constants: &[(&str, f64)])
 
 impl Trace {
     pub fn new(compiler: &PassCompiler) -> Result<Self> {
-        let source = compiler.tracing.link("reflect/trace");
+        let source = compiler.linkers.tracing.link("reflect/trace");
         let shader = source.compile(&compiler.gpu, "reflect/trace")?;
         Ok(Self {
             wgsl: source.text,
@@ -38,13 +38,27 @@ impl Trace {
         })
     }
 
+    fn reference(&self) -> &Pipeline {
+        self.reference
+            .get_or_init(|| pipeline(&self.compiler, &self.shader, &[("rt_is_reference", 1.0)]))
+    }
+
+    fn showing_hits(&self) -> &Pipeline {
+        self.showing_hits
+            .get_or_init(|| pipeline(&self.compiler, &self.shader, &[("rt_shows_hits", 1.0)]))
+    }
+
+    pub fn compile_variants(&self) {
+        self.reference();
+        self.showing_hits();
+    }
+
     fn launch(&self, context: &PassContext, grid: Grid) -> Vec<Command> {
         let PassContext { targets, frame, .. } = context;
-        let variant = |name| pipeline(&self.compiler, &self.shader, &[(name, 1.0)]);
         let pipeline = if frame.settings.debug.shows_hits() {
-            self.showing_hits.get_or_init(|| variant("rt_shows_hits"))
+            self.showing_hits()
         } else if frame.settings.is_reference() {
-            self.reference.get_or_init(|| variant("rt_is_reference"))
+            self.reference()
         } else {
             &self.shading
         };

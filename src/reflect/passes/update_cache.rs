@@ -63,6 +63,16 @@ impl UpdateCache {
         })
     }
 
+    pub fn trace(&self, compiler: &PassCompiler) -> Result<&Pipeline> {
+        let PassCompiler { gpu, launcher, linkers, .. } = compiler;
+        let trace = self.trace.get_or_init(|| {
+            let file = "lighting/update_trace";
+            let shader = linkers.viewless.link(file).compile(gpu, file)?;
+            Ok(launcher.pipeline(gpu, &shader, &compiler.scene_groups(), &[]))
+        });
+        trace.as_ref().map_err(Clone::clone)
+    }
+
     /// A whole update, outside any view.
     pub fn alone(
         &self,
@@ -70,13 +80,7 @@ impl UpdateCache {
         viewer: Vec3,
         shared: &SharedGroups<BindGroup>,
     ) -> Result<Vec<Command>> {
-        let PassCompiler { gpu, launcher, tracing, .. } = compiler;
-        let trace = self.trace.get_or_init(|| {
-            let shader =
-                tracing.link("lighting/update_trace").compile(gpu, "lighting/update_trace")?;
-            Ok(launcher.pipeline(gpu, &shader, &compiler.scene_groups(), &[]))
-        });
-        let trace = trace.as_ref().map_err(Clone::clone)?;
+        let (PassCompiler { gpu, launcher, .. }, trace) = (compiler, self.trace(compiler)?);
         let mut commands = self.schedule.run(gpu, viewer, shared);
         let own = trace.layout.bind(gpu, &[]);
         commands.push(trace.run(&own, shared, launcher.grid(cache::RAYS)));

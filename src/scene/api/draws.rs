@@ -6,7 +6,10 @@ use crate::{
     ClusterId, DrawId, DrawObject, InstancedCluster, MaterialId, Matrix, MeshId, ObjectId, Result,
     Scene, SkinnedDrawObject, Visibility,
     error::{check_numbers, ensure},
-    plan::Model,
+    plan::{
+        Model,
+        index::{Index, Row},
+    },
     scene::draws::{DrawEditor, DrawParameters},
 };
 
@@ -119,6 +122,12 @@ impl Scene {
         instances: impl IntoIterator<Item = usize>,
     ) -> Result<()> {
         self.editor().remove_instances(cluster, instances)
+    }
+
+    /// The draw that has a row of the entry table now, as a [`Hit`](crate::Hit) names it, and its
+    /// number in its cluster or 0. It searches that cluster. A removed draw's row is used again.
+    pub fn draw_at(&self, row: u32) -> Option<(DrawId, usize)> {
+        (row < self.draws.end()).then(|| self.draws.at(Row::new(row)))?
     }
 
     /// Makes the objects of the last `sync` match `list`, for hosts that keep no handles. Objects

@@ -73,6 +73,11 @@ impl Scene {
         self.lighting.lights.replace(id, light, self.changes.origin)
     }
 
+    /// Says whether a light casts shadows, as it does at first. Turn them off where the host's are.
+    pub fn set_light_shadows(&mut self, id: LightId, casts_shadows: bool) -> Result<()> {
+        self.lighting.lights.set_shadows(id, casts_shadows)
+    }
+
     /// Removes a light.
     pub fn remove_light(&mut self, id: LightId) -> Result<()> {
         self.lighting.lights.remove(id)
@@ -86,6 +91,6 @@ impl Scene {
 
     /// Replaces the sky.
     pub fn set_environment(&mut self, environment: Environment) -> Result<()> {
-        self.lighting.set_environment(&self.gpu, environment)
+        self.lighting.set_environment(environment)
     }
 }

@@ -50,6 +50,13 @@ impl Scene {
         Ok(source.text)
     }
 
+    /// The table behind `rt_specular_albedo`, for a host's shader that does not bind the scene. A
+    /// reflection is multiplied by `f0 * red + f90 * green`. From the first texel's centre to the
+    /// last one's, U is the square root of the cosine to the eye, and V is roughness.
+    pub fn brdf_table(&self) -> &wgpu::TextureView {
+        &self.lighting.brdf_table
+    }
+
     /// The layout of [`Scene::casting_group`].
     pub(crate) fn casting_layout(&self) -> &wgpu::BindGroupLayout {
         &self.bindings.uncached.layout.raw
@@ -67,9 +74,5 @@ impl Scene {
 
     pub(crate) fn cache(&self) -> Option<&Cache> {
         self.lighting.cache.as_ref()
-    }
-
-    pub(crate) fn brdf_table(&self) -> &wgpu::TextureView {
-        &self.lighting.brdf_table
     }
 }

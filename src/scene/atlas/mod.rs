@@ -43,7 +43,7 @@ impl Encoding {
     fn of(view: &TextureView, is_hosts: bool) -> Self {
         use TextureFormat::{Bc4RUnorm, Bc5RgUnorm, R8Unorm, Rg8Unorm};
         match view.texture().format() {
-            format if format.has_srgb_suffix() => Self::Srgb,
+            format if format.remove_srgb_suffix() != format => Self::Srgb,
             format if format.add_srgb_suffix() != format && !is_hosts => Self::Linear,
             R8Unorm | Rg8Unorm | Bc4RUnorm | Bc5RgUnorm => Self::Linear,
             _ => Self::Float,

@@ -14,7 +14,7 @@ use crate::{
 pub(super) struct Cluster {
     pub parameters: DrawParameters,
     /// The row of each instance.
-    rows: Vec<Row>,
+    pub rows: Vec<Row>,
 }
 
 fn check_transforms(transforms: &[impl Into<Matrix> + Copy]) -> Result<()> {

@@ -14,7 +14,7 @@ pub(super) use view::SceneView;
 
 use super::Assets;
 use crate::{
-    DrawId, MaterialId, MeshId, ObjectId, Result, Visibility,
+    ClusterId, DrawId, MaterialId, MeshId, ObjectId, Result, Visibility,
     error::check_limit,
     plan::{
         Model,
@@ -127,6 +127,14 @@ impl Draws {
     #[inline]
     fn record(&self, row: Row) -> &DrawRecord {
         self.records[row].as_ref().expect("a live row has a record")
+    }
+
+    /// The draw that a row belongs to, and its number in any cluster.
+    pub fn at(&self, row: Row) -> Option<(DrawId, usize)> {
+        let object = ObjectId(self.models.key(row)?);
+        let Some(cluster) = self.record(row).cluster else { return Some((object.into(), 0)) };
+        let instance = self.clusters[cluster].rows.iter().position(|&other| other == row)?;
+        Some((ClusterId(self.clusters.key(cluster)?).into(), instance))
     }
 
     pub fn check_room(&self, more: usize) -> Result<()> {

@@ -11,12 +11,13 @@ use crate::{
     Result,
     error::{check_limit, ensure},
     gpu::{
-        BufferRange, Gpu, Layout, Pipeline, SharedGroups, Source, Transfers, kernel, uniform_bytes,
+        BufferRange, Gpu, GroupNumbers, Layout, Pipeline, SharedGroups, Source, Transfers, kernel,
+        uniform_bytes,
     },
 };
 
 /// The group that binds the host's buffers.
-const SOURCE_GROUP: u32 = 3;
+const SOURCE_GROUP: u32 = GroupNumbers::USUAL.host;
 const JOB: &str = "rt_decode_job";
 /// The largest alignment that a device may ask of a uniform binding.
 const JOB_STRIDE: usize = 256;

@@ -15,7 +15,8 @@ use crate::{
     },
 };
 
-/// Where a mesh comes from. Each of the three converts with `into()`.
+/// Where a mesh comes from. Each of the three converts with `into()`, as does a
+/// [`PackedMesh`](super::PackedMesh).
 #[derive(Clone, Debug)]
 pub enum MeshSource<'a> {
     /// Checked, and copied into the pool.

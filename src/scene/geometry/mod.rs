@@ -8,6 +8,7 @@ pub(crate) mod decode;
 mod host;
 pub(crate) mod mesh_data;
 mod meshes;
+mod packer;
 mod pool;
 pub(crate) mod posing;
 mod raster;
@@ -20,6 +21,7 @@ use host::HostBuffers;
 pub use host::{HostLayout, HostSlice};
 pub use mesh_data::{Indices, MeshData, POOL_VERTEX_LAYOUT};
 pub use meshes::MeshSource;
+pub use packer::{MeshPacker, PackedMesh};
 use pool::{PosedPool, SlicePool};
 use posing::Posed;
 pub use raster::RasterDraw;
@@ -34,7 +36,7 @@ use crate::{
     Result,
     accel::{Capacity, GeometryBuffers},
     error::{check_limit, ensure},
-    gpu::{Gpu, Linker, Pipeline, Pool, Transfers},
+    gpu::{Gpu, Linker, Pipeline, Pool, Transfers, kernel},
     plan::{
         handle::Key,
         index::{GeometryIndex, IndexSet, MeshIndex, SkinIndex},
@@ -88,18 +90,19 @@ pub(super) struct Geometries {
     uploads: Uploads,
     /// Posed geometry whose vertices lag behind its pose.
     unposed: IndexSet<GeometryIndex>,
-    /// Compiled when the first posed geometry is made.
-    pose_kernel: Option<Pipeline>,
+    pose_kernel: Pipeline,
 }
 
 impl Geometries {
     pub fn new(gpu: &Gpu, host_layout: Option<HostLayout>, capacity: Capacity) -> Result<Self> {
+        let host = host_layout.map(HostBuffers::new).transpose()?;
+        let [pose_kernel] = kernel::compile(gpu, &posing::source(host_layout), ["rt_pose"])?;
         Ok(Self {
             meshes: Registry::new("mesh"),
             all: Registry::new("geometry"),
             skins: Registry::new("skin"),
             pool: SlicePool::new(gpu, capacity),
-            host: host_layout.map(HostBuffers::new).transpose()?,
+            host,
             posed_pool: PosedPool::new(gpu, capacity),
             skin_pool: Pool::new(
                 gpu,
@@ -112,7 +115,7 @@ impl Geometries {
             has_changed: false,
             uploads: Uploads::default(),
             unposed: IndexSet::default(),
-            pose_kernel: None,
+            pose_kernel,
         })
     }
 

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::{Geometries, HostLayout, Stored};
 use crate::{
     Matrix, Result,
-    gpu::{OWN_GROUP, Source, Transfers, kernel},
+    gpu::{GroupNumbers, Source, Transfers, kernel},
     plan::{
         Model,
         changes::ChangeSet,
@@ -63,7 +63,8 @@ struct Batch {
 
 pub(crate) fn source(host_layout: Option<HostLayout>) -> Source {
     // The shared buffers keep their binding numbers, in the kernel's own group.
-    let linker = kernel::base_linker().constants("generated/group", &[("RT_GROUP", OWN_GROUP)]);
+    let linker = kernel::base_linker()
+        .constants("generated/group", &[("RT_GROUP", GroupNumbers::USUAL.own)]);
     kernel::link(super::link(linker, host_layout), "upkeep/pose")
 }
 
@@ -75,11 +76,6 @@ impl Geometries {
         skin: Option<SkinIndex>,
         transfers: &mut Transfers,
     ) -> Result<GeometryIndex> {
-        if self.pose_kernel.is_none() {
-            let wgsl = self::source(self.host.as_ref().map(|host| host.layout));
-            let [pipeline] = kernel::compile(&transfers.gpu, &wgsl, ["rt_pose"])?;
-            self.pose_kernel = Some(pipeline);
-        }
         let Geometry { slice, bounds, .. } = self.all[source].geometry;
         self.check_room(slice.sig.index_count.into())?;
         let slice = self.posed_pool.allocate(transfers, &slice)?;
@@ -168,9 +164,10 @@ impl Geometries {
         Batch { jobs, values, threads }: &Batch,
         transfers: &mut Transfers,
     ) -> Result<()> {
-        let Some(pipeline) = self.pose_kernel.as_ref().filter(|_| *threads > 0) else {
+        if *threads == 0 {
             return Ok(());
-        };
+        }
+        let pipeline = &self.pose_kernel;
         let geometry = self.buffers();
         let buffers = [
             ("rt_vertices", &geometry.shared.vertices),
