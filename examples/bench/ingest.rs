@@ -5,7 +5,7 @@ use glam::{Mat4, Vec3, vec3};
 use wgpu::{BufferUsages, VertexFormat};
 use wgpu_rt_reflections::{
     Attribute, DrawObject, GpuIndices, GpuMeshData, HostLayout, HostSlice, Indices, MeshData,
-    MeshSource, Scene, SceneDescriptor, Tracer,
+    MeshPacker, MeshSource, Scene, SceneDescriptor, Tracer,
 };
 
 use crate::{
@@ -113,7 +113,36 @@ pub fn run(gpu: &Gpu, report: &mut Report) -> Result<()> {
             );
         }
     }
+    packed_elsewhere(gpu, report)?;
     gpu.tracers().into_iter().try_for_each(|tracer| largest_mesh(gpu, tracer, report))
+}
+
+/// How long half a million triangles hold the scene: as they are added, and in the next `prepare`.
+fn packed_elsewhere(gpu: &Gpu, report: &mut Report) -> Result<()> {
+    let shape = Shape::grid([500; 2], |uv| vec3(uv.x, (9.0 * uv.x).sin() * uv.y, uv.y));
+    for is_packed in [false, true] {
+        let hold = |_| {
+            let mut scene = Scene::new(&gpu.device, &gpu.queue, Default::default())?;
+            scene.prepare()?.submit([]);
+            let packed = MeshPacker::new(&scene)?.pack(&shape.data())?;
+            gpu.wait()?;
+            let source = if is_packed { MeshSource::from(&packed) } else { shape.data().into() };
+            time(gpu, || {
+                scene.add_mesh(source)?;
+                scene.prepare()?.submit([]);
+                Ok(())
+            })
+        };
+        let times = (0..7).map(hold).collect::<Result<Vec<_>>>()?;
+        let way = if is_packed { "packed on another thread" } else { "floats, u32" };
+        row!(
+            report,
+            way = way,
+            triangles = 500_000,
+            held_ms = Samples::of(times.iter().map(|time| time.host_ms)).median()
+        );
+    }
+    Ok(())
 }
 
 /// The frames from adding a mesh of two million triangles, or as many as fit, until it is traced.

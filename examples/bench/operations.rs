@@ -1,5 +1,7 @@
 //! Each public operation once, with the `prepare` that follows it, at two sizes.
 
+use std::time::Instant;
+
 use anyhow::Result;
 use glam::{Mat4, Vec3};
 use wgpu_rt_reflections::*;
@@ -13,7 +15,54 @@ use crate::{
 };
 
 pub fn run(gpu: &Gpu, report: &mut Report) -> anyhow::Result<()> {
+    start_up(gpu, report)?;
     [1, 10].into_iter().try_for_each(|scale| run_at(gpu, scale, report))
+}
+
+/// From an open device until the first frame is finished, as drivers compile some of it only then.
+fn start_up(gpu: &Gpu, report: &mut Report) -> Result<()> {
+    let depth = gpu.target([256, 144], wgpu::TextureFormat::Depth32Float, 1);
+    for (tracer, indirect) in gpu
+        .tracers()
+        .into_iter()
+        .flat_map(|tracer| [(tracer, Indirect::Sky), (tracer, Indirect::Traced)])
+    {
+        let start = Instant::now();
+        let lap = || start.elapsed().as_secs_f64() * 1e3;
+        let mut scene = Scene::new(
+            &gpu.device,
+            &gpu.queue,
+            SceneDescriptor { tracer, indirect, ..Default::default() },
+        )?;
+        let scene_ms = lap();
+        let reflections = Reflections::new(&scene)?;
+        let reflections_ms = lap();
+        let (mesh, material) =
+            (scene.add_mesh(Shape::sphere(8).data())?, scene.add_material(Default::default())?);
+        scene.add_object(DrawObject::new(
+            mesh,
+            material,
+            Mat4::from_translation(Vec3::Z * -2.0),
+        ))?;
+        scene.set_environment(Environment::Equirectangular {
+            size: [64, 32],
+            pixels: &[[1.0; 3]; 64 * 32],
+        })?;
+        let (builds, mut encoder) = (scene.prepare()?, gpu.encoder());
+        let inputs = ViewInputs::new(&depth, Mat4::IDENTITY, Mat4::IDENTITY);
+        reflections.render(&mut encoder, &scene, &mut View::default(), &inputs)?;
+        builds.submit([encoder.finish()]);
+        gpu.wait()?;
+        row!(
+            report,
+            tracer = tracer.to_string(),
+            indirect = indirect.to_string(),
+            scene_ms = scene_ms,
+            reflections_ms = reflections_ms,
+            first_frame_ms = lap()
+        );
+    }
+    Ok(())
 }
 
 fn run_at(gpu: &Gpu, scale: usize, report: &mut Report) -> Result<()> {
@@ -28,10 +77,7 @@ fn run_at(gpu: &Gpu, scale: usize, report: &mut Report) -> Result<()> {
             total_ms = time.total_ms
         );
     };
-    let new_scene = || Scene::new(&gpu.device, &gpu.queue, Default::default());
-    print("Scene::new", 1, time(gpu, || Ok(new_scene().map(drop)?))?);
-    let scene = &mut new_scene()?;
-    print("Reflections::new", 1, time(gpu, || Ok(Reflections::new(scene).map(drop)?))?);
+    let scene = &mut Scene::new(&gpu.device, &gpu.queue, Default::default())?;
     macro_rules! timed {
         ($operation:literal, $count:expr, $work:expr) => {{
             let mut result = None;
@@ -69,6 +115,12 @@ fn run_at(gpu: &Gpu, scale: usize, report: &mut Report) -> Result<()> {
         "set_environment, px",
         pixels,
         scene.set_environment(Environment::Equirectangular { size, pixels: &floats })
+    );
+    let panorama = gpu.target(size, wgpu::TextureFormat::Rgba16Float, 1);
+    timed!(
+        "set_environment, GPU px",
+        pixels,
+        scene.set_environment(Environment::Panorama(SkyTexture::new(&panorama)))
     );
     let view = gpu.target([4, 4], wgpu::TextureFormat::Rgba8Unorm, 1);
     let textures = timed!("add_texture_view", few, each(few, |_| scene.add_texture_view(&view)));

@@ -139,3 +139,29 @@ fn rays_that_make_no_sense_miss() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn a_hit_tells_which_instance_it_is_on() -> Result<()> {
+    each_pair(Default::default(), |mut rig| {
+        let mesh = rig.scene.add_mesh(roof(2.0).data())?;
+        let object = rig.draw(mesh, at(-5.0, 0.0, 0.0))?;
+        let places = [0.0, 5.0, 10.0].map(|x| at(x, 0.0, 0.0));
+        let cluster = rig.scene.add_cluster(InstancedCluster::new(mesh, rig.white, places))?;
+        rig.scene.remove_instances(cluster, [0])?;
+        rig.frame()?;
+        let hits = rig.cast(Cast::Closest, &[-5.0, 5.0, 10.0].map(up))?;
+        let found: Vec<_> = hits.iter().map(|hit| rig.scene.draw_at(hit.row)).collect();
+        assert_eq!(found, [(object.into(), 0), (cluster.into(), 0), (cluster.into(), 1)].map(Some));
+
+        let (shape, hit) = (roof(2.0), hits[1]);
+        let corners = shape.indices[3 * hit.triangle as usize..]
+            .iter()
+            .map(|&at| shape.positions[at as usize]);
+        let point: Vec3 =
+            corners.zip(hit.barycentrics).map(|(corner, weight)| corner * weight).sum();
+        assert_near(point, vec3(0.013, 2.0, 0.027), 1e-4);
+        rig.scene.remove(object)?;
+        assert_eq!([hits[0].row, u32::MAX].map(|row| rig.scene.draw_at(row)), [None; 2]);
+        Ok(())
+    })
+}

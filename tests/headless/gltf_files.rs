@@ -227,42 +227,87 @@ fn a_bad_file_gets_a_message_that_names_the_cause() -> Result<()> {
     })
 }
 
+/// What a camera sees as it looks up at the first material, with a floor of the second behind it.
+/// Both have orange vertices.
+fn look_up(rig: &Rig, materials: [Value; 2], sky: Option<&[u8]>) -> Result<Vec3> {
+    let folder = tempfile::tempdir()?;
+    let [file, panorama, output] =
+        ["scene.gltf", "sky.hdr", "frame.exr"].map(|name| folder.path().join(name));
+    let mut gltf = Gltf::new();
+    let colors = gltf.accessor(5126, "VEC3", &[[1.0f32, 0.5, 0.0]; 4]);
+    let json = &mut gltf.json;
+    json["materials"] = json!(materials);
+    json["meshes"] = json!([0, 1].map(|material| json!({
+        "primitives": [{ "attributes": { "POSITION": 0, "COLOR_0": colors }, "mode": 6, "material": material }]
+    })));
+    json["cameras"] =
+        json!([{ "type": "perspective", "perspective": { "yfov": 0.2, "znear": 0.1 } }]);
+    let half = std::f32::consts::FRAC_1_SQRT_2;
+    json["nodes"] = json!([
+        { "mesh": 0 },
+        { "mesh": 1, "translation": [0, -2, 0] },
+        { "camera": 0, "translation": [0, 1, 0], "rotation": [half, 0, 0, half] },
+    ]);
+    json["scenes"][0]["nodes"] = json!([0, 1, 2]);
+    std::fs::write(&file, gltf.text(None))?;
+    std::fs::write(&panorama, sky.unwrap_or_default())?;
+    let flags = "--headless --size 8x8 --frames 1 --indirect sky --environment".split(' ');
+    let words = ["gltf_viewer"].into_iter().chain(file.to_str()).chain(flags);
+    let paths = [sky.and(panorama.to_str()).or(Some("none")), Some("--output"), output.to_str()];
+    Arguments::try_parse_from(words.chain(paths.into_iter().flatten()))?.run(&rig.gpu)?;
+    Ok(mean(&image::open(&output)?.into_rgba32f()))
+}
+
+fn black(extensions: Value) -> Value {
+    let factors =
+        json!({ "baseColorFactor": [0, 0, 0, 1], "metallicFactor": 0, "roughnessFactor": 0 });
+    json!({ "pbrMetallicRoughness": factors, "extensions": extensions, "doubleSided": true })
+}
+
+fn lamp() -> Value {
+    let mut lamp = black(json!({}));
+    lamp["emissiveFactor"] = json!([1, 1, 1]);
+    lamp
+}
+
 #[test]
 fn a_clear_coat_is_read_and_traced() -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    let [file, output] = ["paint.gltf", "paint.exr"].map(|name| folder.path().join(name));
     on_best(|rig| {
         for strength in [1.0, 0.5, 0.0] {
-            // The camera looks up at black paint, with a glowing floor behind it.
-            let Gltf { mut json, bytes } = Gltf::new();
-            let black = json!({ "baseColorFactor": [0, 0, 0, 1], "metallicFactor": 0 });
-            let extensions = json!({
+            let paint = black(json!({
                 "KHR_materials_specular": { "specularFactor": 0 },
                 "KHR_materials_clearcoat": { "clearcoatFactor": strength },
-            });
-            json["materials"] = json!([
-                { "pbrMetallicRoughness": black, "extensions": extensions },
-                { "pbrMetallicRoughness": black, "emissiveFactor": [1, 0, 0], "doubleSided": true },
-            ]);
-            json["meshes"] = json!([0, 1].map(|material| json!({
-                "primitives": [{ "attributes": { "POSITION": 0 }, "mode": 6, "material": material }]
-            })));
-            json["cameras"] =
-                json!([{ "type": "perspective", "perspective": { "yfov": 0.2, "znear": 0.1 } }]);
-            let half = std::f32::consts::FRAC_1_SQRT_2;
-            json["nodes"] = json!([
-                { "mesh": 0 },
-                { "mesh": 1, "translation": [0, -2, 0] },
-                { "camera": 0, "translation": [0, 1, 0], "rotation": [half, 0, 0, half] },
-            ]);
-            json["scenes"][0]["nodes"] = json!([0, 1, 2]);
-            std::fs::write(&file, Gltf { json, bytes }.text(None))?;
-            let flags =
-                "--headless --size 8x8 --frames 1 --environment none --indirect sky --output";
-            let words = ["gltf_viewer"].into_iter().chain(file.to_str()).chain(flags.split(' '));
-            Arguments::try_parse_from(words.chain(output.to_str()))?.run(&rig.gpu)?;
-            let color = mean(&image::open(&output)?.into_rgba32f());
-            assert_near(color, Vec3::X * 0.04 * strength, 0.002);
+            }));
+            assert_near(look_up(&rig, [paint, lamp()], None)?, Vec3::splat(0.04 * strength), 0.002);
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn unlit_and_tinted_materials_and_any_radiance_file_are_read() -> Result<()> {
+    on_best(|rig| {
+        let chrome = json!({ "pbrMetallicRoughness": { "roughnessFactor": 0 } });
+        let unlit = json!({
+            "pbrMetallicRoughness": { "baseColorFactor": [0.5, 1, 1, 1] },
+            "extensions": { "KHR_materials_unlit": {} },
+            "doubleSided": true,
+        });
+        assert_near(look_up(&rig, [unlit.clone(), lamp()], None)?, vec3(0.5, 0.5, 0.0), 0.01);
+        // The mirror's own vertices tint it too.
+        assert_near(look_up(&rig, [chrome.clone(), unlit], None)?, vec3(0.5, 0.25, 0.0), 0.01);
+
+        let tinted =
+            black(json!({ "KHR_materials_specular": { "specularColorFactor": [4, 1, 0] } }));
+        assert_near(look_up(&rig, [tinted.clone(), lamp()], None)?, vec3(0.16, 0.04, 0.0), 0.003);
+        for program in ["RADIANCE", "RGBE"] {
+            let header = format!("#?{program}\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 1\n");
+            let sky = [header.as_bytes(), &[128, 128, 128, 130]].concat();
+            assert_near(
+                look_up(&rig, [chrome.clone(), tinted.clone()], Some(&sky))?,
+                vec3(0.32, 0.04, 0.0),
+                0.01,
+            );
         }
         Ok(())
     })

@@ -27,7 +27,7 @@ fn add_room(rig: &mut Rig, material: Material) -> Result<Vec<ObjectId>> {
 }
 
 /// A view of the middle of the floor.
-fn floor_view(gpu: &Gpu, roughness: f32, side: u32) -> Canvas {
+pub fn floor_view(gpu: &Gpu, roughness: f32, side: u32) -> Canvas {
     let mut canvas = Canvas::new(gpu, Format::new([side; 2]));
     let Lens { view, projection } = Lens::overhead();
     let projection = Mat4::from_scale(vec3(1.1, 1.1, 1.0)) * projection;
@@ -35,7 +35,7 @@ fn floor_view(gpu: &Gpu, roughness: f32, side: u32) -> Canvas {
     canvas
 }
 
-fn diffuse(rig: &Rig) -> Result<Vec3> {
+pub fn diffuse(rig: &Rig) -> Result<Vec3> {
     Ok(mean(&rig.gpu.read_radiance(rig.view.diffuse().unwrap())?) / PI)
 }
 
@@ -55,7 +55,7 @@ fn set_sun(scene: &mut Scene, [column, row]: [u32; 2], irradiance: f32) -> Resul
 }
 
 /// A white metal's BRDF times the cosine, on a floor that is seen from straight above.
-fn ggx(to_light: Vec3, roughness: f32) -> f32 {
+pub fn ggx(to_light: Vec3, roughness: f32) -> f32 {
     let (a2, cosine) = (roughness.powi(4), to_light.y);
     let facets =
         a2 / (PI * ((to_light + Vec3::Y).normalize().y.powi(2) * (a2 - 1.0) + 1.0).powi(2));

@@ -21,7 +21,7 @@ fn each_kind_of_light_gives_its_irradiance_and_casts_shadows() -> Result<()> {
         let (position, intensity, range) = ([0.0; 3], [4.0 * PI; 3], f32::INFINITY);
         let spot =
             |direction| Light::Spot { position, direction, intensity, range, cone: [0.2, 0.4] };
-        for (light, share) in [
+        for (given, share) in [
             (Light::Directional { direction: [0.0, 1.0, 0.0], irradiance: [PI; 3] }, 1.0),
             (Light::Directional { direction: [0.0, 0.6, 0.8], irradiance: [PI; 3] }, 0.6),
             (Light::Point { position, intensity, range }, 1.0),
@@ -29,7 +29,7 @@ fn each_kind_of_light_gives_its_irradiance_and_casts_shadows() -> Result<()> {
             (spot([0.1, 1.0, 0.0]), 1.0),
             (spot([1.0, 1.0, 0.0]), 0.0),
         ] {
-            let light = rig.scene.add_light(light)?;
+            let light = rig.scene.add_light(given)?;
             assert_near(centre(&mut rig)?, CLAY * share, 0.01);
             let veil = Material {
                 base_color: [1.0, 1.0, 1.0, 0.25],
@@ -40,6 +40,10 @@ fn each_kind_of_light_gives_its_irradiance_and_casts_shadows() -> Result<()> {
                 let blocker = rig.add(&roof(1.9), material, at(0.1, 0.0, 0.3))?;
                 rig.scene.set_visibility(blocker, Visibility::ShadowsOnly)?;
                 assert_near(centre(&mut rig)?, CLAY * share * passing, 0.01);
+                rig.scene.set_light_shadows(light, false)?;
+                rig.scene.replace_light(light, given)?;
+                assert_near(centre(&mut rig)?, CLAY * share, 0.01);
+                rig.scene.set_light_shadows(light, true)?;
                 rig.scene.remove(blocker)?;
             }
             rig.scene.remove_light(light)?;
@@ -204,6 +208,25 @@ fn a_panorama_is_seen_the_right_way_up_and_lights_hits() -> Result<()> {
         assert_near(rgb(&rig.overhead(32)?[(9, 9)]), Vec3::X, 0.01);
         rig.add(&roof(2.0), matte(Vec3::ONE), Mat4::IDENTITY)?;
         assert_near(rig.color()?, Vec3::Z, 0.02);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_normal_maps_green_can_point_either_way() -> Result<()> {
+    on_best(|mut rig| {
+        let normal_map = Some(texture(&mut rig.scene, 1, &[[160, 200, 255, 255]])?);
+        for (x, flip_normal_y) in [(0.0, false), (5.0, true)] {
+            rig.add(
+                &roof(2.0),
+                Material { normal_map, flip_normal_y, ..Default::default() },
+                at(x, 0.0, 0.0),
+            )?;
+        }
+        rig.frame()?;
+        let hits = rig.cast(Cast::Surface, &[up(0.0), up(5.0)])?;
+        assert!(hits[0].normal[2].abs() > 0.4);
+        assert_near(hits[1].normal.into(), Vec3::from(hits[0].normal) * vec3(1.0, 1.0, -1.0), 1e-3);
         Ok(())
     })
 }

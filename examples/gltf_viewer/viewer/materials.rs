@@ -100,6 +100,7 @@ impl Materials {
                 .specular()
                 .map_or([1.0; 3], |specular| specular.specular_color_factor()),
             unlit: source.unlit(),
+            flip_normal_y: false,
             transmission: source
                 .transmission()
                 .map_or(0.0, |transmission| transmission.transmission_factor()),

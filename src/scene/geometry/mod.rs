@@ -70,6 +70,11 @@ pub(super) fn link(linker: Linker, host_layout: Option<HostLayout>) -> Linker {
     }
 }
 
+fn check_whole_triangles(index_count: u64) -> Result<()> {
+    ensure!(index_count.is_multiple_of(3), "{index_count} indices do not make whole triangles");
+    Ok(())
+}
+
 #[derive(Debug)]
 pub(super) struct Geometries {
     pub meshes: Registry<MeshIndex, Mesh>,
@@ -170,7 +175,7 @@ impl Geometries {
     }
 
     fn check_triangles(&self, index_count: u64) -> Result<()> {
-        ensure!(index_count.is_multiple_of(3), "{index_count} indices do not make whole triangles");
+        check_whole_triangles(index_count)?;
         check_limit("triangles in a mesh", index_count / 3, self.capacity.mesh_triangles)
     }
 

@@ -2,7 +2,10 @@
 
 use wgpu::util::{BufferInitDescriptor, DeviceExt};
 
-use super::{Decoder, GpuIndices, GpuMeshData, MeshData, MeshSource, mesh_data::PackedVertex};
+use super::{
+    Decoder, GpuIndices, GpuMeshData, MeshData, MeshSource, check_whole_triangles,
+    mesh_data::PackedVertex,
+};
 use crate::{Result, Scene, error::check_limit, gpu::Gpu};
 
 /// Reads an `RtPackedVertex`.
@@ -50,11 +53,9 @@ impl MeshPacker {
         let (gpu, vertex_count) = (&self.gpu, data.positions.len() as u64);
         let most = |bytes: usize| gpu.max_buffer_bytes / bytes as u64;
         check_limit("vertices in a mesh", vertex_count, most(size_of::<PackedVertex>()))?;
-        check_limit(
-            "indices in a mesh",
-            data.indices.count(vertex_count)?,
-            most(size_of::<u32>()),
-        )?;
+        let index_count = data.indices.count(vertex_count)?;
+        check_whole_triangles(index_count)?;
+        check_limit("indices in a mesh", index_count, most(size_of::<u32>()))?;
         let (vertices, bounds) = data.pack_vertices()?;
         let indices = data.indices.checked_list(vertex_count as u32)?;
         let upload = |contents| {

@@ -12,7 +12,7 @@ pub use glam::{Mat4, Vec3, Vec4, vec3};
 pub use model::Model;
 pub use oracle::{Oracle, Solid};
 pub use rig::{Rig, each_pair, each_tracer, each_tracer_with, on_best, on_best_with, sky_lit};
-pub use validation::{with_device, with_driver_tracing, with_gpu, with_plain_gpu};
+pub use validation::{with_device, with_driver_tracing, with_features, with_gpu, with_plain_gpu};
 pub use wgpu_rt_reflections::*;
 
 pub use crate::host::shape::{Random, Shape, place};
@@ -56,7 +56,7 @@ pub fn assert_near(found: Vec3, expected: Vec3, tolerance: f32) {
 }
 
 #[track_caller]
-pub fn assert_refused<T: std::fmt::Debug>(result: wgpu_rt_reflections::Result<T>, cause: &str) {
+pub fn assert_refused(result: Result<impl std::fmt::Debug, impl std::fmt::Display>, cause: &str) {
     let message = result.expect_err(cause).to_string();
     assert!(message.contains(cause), "{message:?} does not name {cause:?}");
 }

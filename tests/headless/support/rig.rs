@@ -222,6 +222,18 @@ impl Rig {
         self.gpu.read_radiance(self.view.output().context("there is no output")?)
     }
 
+    /// A texture of 32-bit floats, which no sampler need filter.
+    pub fn upload(&self, image: &Image) -> wgpu::TextureView {
+        let view = self.gpu.target(image.dimensions().into(), wgpu::TextureFormat::Rgba32Float, 1);
+        let layout = wgpu::TexelCopyBufferLayout {
+            bytes_per_row: Some(16 * image.width()),
+            ..Default::default()
+        };
+        let (texture, bytes) = (view.texture(), bytemuck::cast_slice(image));
+        self.gpu.queue.write_texture(texture.as_image_copy(), bytes, layout, texture.size());
+        view
+    }
+
     /// The last of several frames.
     pub fn render_frames(&mut self, inputs: &ViewInputs, frames: u32) -> Result<Image> {
         (0..frames).try_fold(Image::default(), |_, _| self.render(inputs))

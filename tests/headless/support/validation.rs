@@ -54,6 +54,16 @@ pub fn with_gpu(features: wgpu::Features, test: impl FnOnce(&Gpu) -> Result<()>)
     )
 }
 
+/// Runs `test` on a device that has `features` too. It does nothing on an adapter without them.
+pub fn with_features(
+    features: wgpu::Features,
+    test: impl FnOnce(&Gpu) -> Result<()>,
+) -> Result<()> {
+    let Gpu { adapter, device, .. } = &*FIRST;
+    let needs = Requirements { features: device.features() | features, limits: device.limits() };
+    if adapter.features().contains(features) { with_device(needs, test) } else { Ok(()) }
+}
+
 /// For what only a driver's ray tracing has. It does nothing on an adapter without that.
 pub fn with_driver_tracing(test: impl FnOnce(&Gpu) -> Result<()>) -> Result<()> {
     let is_offered = FIRST.device.limits().max_blas_primitive_count > 0;
