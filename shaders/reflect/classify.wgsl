@@ -98,7 +98,8 @@ fn rt_classify(@builtin(workgroup_id) tile: vec3u, @builtin(local_invocation_ind
     let pixel = corner + local;
     let depth = rt_host_depth(pixel);
     let surface = rt_host_surface(pixel, depth, rt_view.roughness_cutoff);
-    var packed = RT_NO_REFLECTION;
+    // The next frame checks a lit frame against this depth.
+    var packed = vec2u(bitcast<u32>(rt_sane(vec4f(depth), 1).x), RT_NO_REFLECTION.y);
     if any(surface.normal != vec3f()) {
         packed = rt_pack_guide(depth, rt_to_octahedral(surface.normal), surface.roughness);
     }

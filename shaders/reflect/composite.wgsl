@@ -39,7 +39,7 @@ fn rt_composite_color(fragment: vec2f, sample: u32) -> vec4f {
     if rt_view.debug != 0 {
         return vec4f(reflection.rgb, 1);
     }
-    let f0 = saturate(rt_sane(vec4f(rt_hooked_pixel(pixel + rt_view.viewport_offset).f0, 0), 1e30).rgb);
+    let f0 = saturate(rt_sane(vec4f(rt_hooked_f0(pixel + rt_view.viewport_offset).f0, 0), 1e30).rgb);
     let cosine = dot(guide.normal, rt_to_eye(guide.position));
     let albedo = rt_albedo_from(rt_view_brdf_table, rt_view_sampler, f0, guide.roughness, cosine);
     return vec4f(reflection.rgb * reflection.a * albedo * rt_fog_before(guide.position).transmittance, 0);

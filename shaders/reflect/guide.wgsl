@@ -5,6 +5,7 @@
 #import reflect/view
 
 @group(RT_PASS_GROUP) @binding(12) var rt_guide: texture_2d<u32>;
+@group(RT_PASS_GROUP) @binding(13) var rt_previous_guide: texture_2d<u32>;
 
 struct RtGuide {
     position: vec3f,

@@ -51,9 +51,20 @@ fn rt_host_motion(pixel: vec2i) -> vec2f {
     return rt_sane(texel, 1e6).xy * rt_view.motion_scale;
 }
 
+// All that the composite needs of a pixel, which leaves it room for the scene's textures.
+fn rt_read_f0(pixel: vec2i) -> RtPixel {
+    var surface = RtPixel(vec3f(), rt_view.roughness, rt_view.f0);
+    if rt_has_input(RT_INPUT_F0) {
+        let texel = rt_load_input(RT_INPUT_F0, rt_f0s, rt_f0_samples, pixel);
+        let from_base_color = mix(vec3f(RT_DIELECTRIC_F0), texel.rgb, texel.a);
+        surface.f0 = select(texel.rgb, from_base_color, rt_view.f0_is_base_color != 0);
+    }
+    return surface;
+}
+
 // The default `pixel` hook. Takes a pixel of the host's textures.
 fn rt_read_inputs(pixel: vec2i) -> RtPixel {
-    var surface = RtPixel(vec3f(), rt_view.roughness, rt_view.f0);
+    var surface = rt_read_f0(pixel);
     if rt_has_input(RT_INPUT_NORMALS) {
         let encoding = rt_view.normal_encoding;
         var normal = rt_load_input(RT_INPUT_NORMALS, rt_normals, rt_normal_samples, pixel).xyz;
@@ -69,11 +80,6 @@ fn rt_read_inputs(pixel: vec2i) -> RtPixel {
     if rt_has_input(RT_INPUT_ROUGHNESS) {
         let texel = rt_load_input(RT_INPUT_ROUGHNESS, rt_roughness, rt_roughness_samples, pixel);
         surface.roughness = texel[rt_view.roughness_channel];
-    }
-    if rt_has_input(RT_INPUT_F0) {
-        let texel = rt_load_input(RT_INPUT_F0, rt_f0s, rt_f0_samples, pixel);
-        let from_base_color = mix(vec3f(RT_DIELECTRIC_F0), texel.rgb, texel.a);
-        surface.f0 = select(texel.rgb, from_base_color, rt_view.f0_is_base_color != 0);
     }
     return surface;
 }

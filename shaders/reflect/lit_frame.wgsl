@@ -45,6 +45,15 @@ fn rt_edge_weight(at: vec2f, size: vec2i) -> f32 {
     return rt_fade(RT_EDGE_FADE, min(margins.x, margins.y) / f32(size.y));
 }
 
+// How surely a pixel and its depth lie on the surface, which is at `position` in their frame.
+fn rt_nearness(surface: RtSurface, position: vec3f, pixel: vec3f, relative_from_pixel: mat4x4f) -> f32 {
+    if pixel.z == rt_view.background_depth {
+        return 0;
+    }
+    let seen = rt_perspective_divide(relative_from_pixel * vec4f(pixel, 1));
+    return rt_fade(RT_DEPTH_FADE, (abs(dot(seen - position, surface.face_normal)) - surface.bulge) / rt_pixel_width(position));
+}
+
 // The radiance that leaves a hit, and how much of our own shading it replaces.
 fn rt_lit_radiance(surface: RtSurface, hit: RtHit) -> vec4f {
     if rt_view.has_lit_frame == 0 || any(rt_transparency(surface) > vec3f()) {
@@ -54,9 +63,11 @@ fn rt_lit_radiance(surface: RtSurface, hit: RtHit) -> vec4f {
     let to_eye = rt_to_eye(position);
     let clip = rt_view.pixel_from_relative * vec4f(position, 1);
     let is_previous = rt_view.is_lit_frame_previous != 0;
+    var lit_position = position;
     var lit_clip = clip;
     if is_previous {
-        lit_clip = rt_view.previous_pixel_from_relative * vec4f(position + rt_hit_motion(hit, rt_view.motion_frame), 1);
+        lit_position += rt_hit_motion(hit, rt_view.motion_frame);
+        lit_clip = rt_view.previous_pixel_from_relative * vec4f(lit_position, 1);
     }
     if min(clip.w, lit_clip.w) <= 0 {
         return vec4f();
@@ -78,11 +89,11 @@ fn rt_lit_radiance(surface: RtSurface, hit: RtHit) -> vec4f {
     for (var tap = 0; tap < 4; tap++) {
         let texel = clamp(vec2i(floor(lit_at)) + vec2i(tap & 1, tap >> 1), vec2i(), lit_size - 1);
         let depth = rt_host_depth(texel + shift);
-        if depth == rt_view.background_depth {
-            continue;
+        var nearness = rt_nearness(surface, position, vec3f(vec2f(texel + shift), depth), rt_view.relative_from_pixel);
+        if is_previous {
+            let before = bitcast<f32>(rt_join_words(textureLoad(rt_previous_guide, texel, 0)).x);
+            nearness *= rt_nearness(surface, lit_position, vec3f(vec2f(texel), before), rt_view.relative_from_previous_pixel);
         }
-        let apart = abs(dot(rt_position(texel + shift, depth) - position, surface.face_normal)) - surface.bulge;
-        let nearness = rt_fade(RT_DEPTH_FADE, apart / rt_pixel_width(position));
         let shares = saturate(1 - abs(lit_at - vec2f(texel)));
         let share = nearness * max(shares.x * shares.y, 1e-3);
         let color = rt_sane(textureLoad(rt_lit_frame, texel + rt_view.viewport_offset, 0), 1e30).rgb;

@@ -10,7 +10,6 @@
 #import reflect/lobe
 #import reflect/view
 
-@group(RT_PASS_GROUP) @binding(13) var rt_previous_guide: texture_2d<u32>;
 @group(RT_PASS_GROUP) @binding(14) var rt_history: texture_2d<f32>;
 @group(RT_PASS_GROUP) @binding(15) var rt_previous_state: texture_2d<u32>;
 

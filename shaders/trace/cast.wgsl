@@ -2,8 +2,10 @@
 
 #import chosen/launch
 #import generated/cast
+#import generated/scene
 #import math
 #import scene/entry
+#import scene/material
 #import scene/surface
 #import trace/ray
 #import trace/rays
@@ -50,7 +52,8 @@ fn rt_launch(index: u32) {
             if RT_CAST == RT_CAST_SURFACE {
                 let surface = rt_surface(hit, ray);
                 answer.normal = surface.normal;
-                answer.base_color = vec4f(surface.base_color, surface.alpha);
+                let is_unlit = (rt_material(rt_entries[hit.row].material_index).flags & RT_UNLIT) != 0;
+                answer.base_color = vec4f(select(surface.base_color, surface.emissive, is_unlit), surface.alpha);
             }
         }
     }

@@ -61,7 +61,8 @@ impl Builds {
 
     /// Takes its turn in the list of command buffers that a render graph has yet to submit: after
     /// those that write geometry or textures, and before those that trace. The graph makes the
-    /// frame's call to `Queue::submit`, and must do so before the next `prepare`.
+    /// frame's call to `Queue::submit`, and must do so before the next `prepare`. If wgpu rejects
+    /// that submission, for any buffer in it, make a new scene: this one has lost a frame's edits.
     ///
     /// A driver's builds are undefined behaviour if they run out of turn, so they are never handed
     /// over. On a frame that has any, the list so far is submitted with them, and left empty.

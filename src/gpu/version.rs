@@ -1,6 +1,8 @@
 //! Every difference between wgpu 31 and wgpu 30.
 
-use wgpu::{BindGroup, CommandBuffer, CommandEncoder, Features, SubmissionIndex, TextureFormat};
+use wgpu::{
+    BindGroup, BufferUses, CommandBuffer, CommandEncoder, Features, SubmissionIndex, TextureFormat,
+};
 
 use super::{Gpu, Grid};
 
@@ -18,6 +20,14 @@ pub(crate) const PIPELINE_FEATURES: Features = cfg_select! {
     }
     _ => Features::EXPERIMENTAL_RAY_TRACING_PIPELINES,
 };
+
+/// On DX12, wgpu 30 lets a build write only to a buffer that shaders could write to.
+pub(crate) const SCRATCH_USES: BufferUses =
+    BufferUses::ACCELERATION_STRUCTURE_SCRATCH.union(if cfg!(feature = "wgpu-30") {
+        BufferUses::STORAGE_READ_WRITE
+    } else {
+        BufferUses::empty()
+    });
 
 /// A 2D texture with one level, which can be sampled as well as `usage`.
 pub(crate) fn texture_descriptor(

@@ -4,7 +4,7 @@ use glam::{Mat3, Vec3};
 use wgpu::TextureView;
 
 use crate::{
-    Matrix, Result,
+    Error, Matrix, Result,
     error::{check_numbers, ensure},
 };
 
@@ -51,13 +51,24 @@ impl<'a> SkyTexture<'a> {
         self.rotation.check_affine("sky rotation", 0)?;
         let inverse = Mat3::from_mat4(self.rotation.0).inverse();
         ensure!(inverse.is_finite(), "the sky's rotation is singular");
-        let texture = self.view.texture();
-        ensure!(
-            texture.sample_count() == 1
-                && texture.usage().contains(wgpu::TextureUsages::TEXTURE_BINDING),
-            "a sky texture must have one sample and the usage TEXTURE_BINDING"
-        );
         Ok(inverse)
+    }
+
+    /// A browser would find these faults too late to refuse the call.
+    pub(super) fn check_texture(&self, features: wgpu::Features, is_cube: bool) -> Result<()> {
+        let (texture, format) = (self.view.texture(), self.view.texture().format());
+        let is_plain = texture.dimension() == wgpu::TextureDimension::D2
+            && texture.sample_count() == 1
+            && texture.usage().contains(wgpu::TextureUsages::TEXTURE_BINDING);
+        ensure!(is_plain, "a sky texture must be 2D, with one sample and TEXTURE_BINDING");
+        let Some(wgpu::TextureSampleType::Float { filterable }) =
+            format.sample_type(None, Some(features))
+        else {
+            return Err(Error::Invalid(format!("a sky texture must hold floats, not {format:?}")));
+        };
+        ensure!(!is_cube || filterable, "a cube map must be filterable, and {format:?} is not");
+        ensure!(!is_cube || texture.depth_or_array_layers() >= 6, "a cube map needs six layers");
+        Ok(())
     }
 }
 

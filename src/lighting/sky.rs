@@ -9,7 +9,6 @@ use wgpu::{BindingResource, Buffer, BufferUsages, TextureFormat, TextureUsages, 
 use super::environment::{self, Environment, SkyTexture};
 use crate::{
     Result,
-    error::ensure,
     gpu::{
         Command, Gpu, Grid, Named, Pipeline, SharedGroups, Source, Transfers, kernel,
         mips::check_image, texture_descriptor, uniform_bytes,
@@ -189,14 +188,9 @@ impl Sky {
 
     /// A sky, and the commands that fill its first level from the host's texture.
     fn copy(&self, source: SkyTexture, is_cube: bool) -> Result<(TextureView, Vec<Command>)> {
+        source.check_texture(self.gpu.features, is_cube)?;
         let (sky_from_world, texture) = (source.sky_from_world()?, source.view.texture());
         let (target_size, taps) = if is_cube {
-            let kind = texture.format().sample_type(None, Some(self.gpu.features));
-            ensure!(
-                kind == Some(wgpu::TextureSampleType::Float { filterable: true }),
-                "a cube map must be filterable, and {:?} is not",
-                texture.format()
-            );
             let most = MAX_FACE_SIDE.min(self.gpu.device.limits().max_texture_dimension_2d / 4);
             let side = texture.width().clamp(4, most);
             ([4 * side, 2 * side], 1 + texture.width().div_ceil(side))

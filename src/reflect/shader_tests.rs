@@ -213,7 +213,9 @@ fn every_pass_fits_webgpus_default_limits() {
     use naga::{AddressSpace, ImageClass, TypeInner};
     let limits = wgpu::Limits::defaults();
     let options = ShaderOptions { tracer: Tracer::Software, texture_array: None, ..options()[0] };
-    for (module, info) in passes(&options, &Hooks::default()).iter().chain(&kernels()).map(parse) {
+    let wgsl = "fn haze(ray: RtRay, far: f32, near: f32) -> RtFog { return RtFog(); }";
+    let hooks = Hooks { wgsl, fog: Some("haze"), ..Default::default() };
+    for (module, info) in passes(&options, &hooks).iter().chain(&kernels()).map(parse) {
         for (at, entry) in module.entry_points.iter().enumerate() {
             let (mut buffers, mut sampled, mut written, mut workgroup_bytes) = (0, 0, 0, 0);
             for (handle, variable) in module.global_variables.iter() {

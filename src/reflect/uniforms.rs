@@ -83,8 +83,13 @@ fn input_bits(inputs: &ViewInputs, test: impl Fn(&TextureView) -> bool) -> u32 {
 }
 
 impl ViewUniforms {
-    /// `previous` is the frame that the history belongs to, if there is any to use.
-    pub fn new(inputs: &ViewInputs, frame: &ViewFrame, previous: Option<&ViewFrame>) -> Self {
+    /// `previous` is the frame that this one follows on from, whose history it may be unable to use.
+    pub fn new(
+        inputs: &ViewInputs,
+        frame: &ViewFrame,
+        previous: Option<&ViewFrame>,
+        has_history: bool,
+    ) -> Self {
         let ViewFrame { camera, settings, scene, .. } = frame;
         let before = previous.unwrap_or(frame);
         let previous_pixel_from_relative = camera.to_pixels_of(&before.camera);
@@ -97,7 +102,8 @@ impl ViewUniforms {
         let rise = (frame.origin.y - scene.traced_origin.y) as f32;
         let (fog_falloff, fog_numbers) =
             frame.fog.map(|fog| fog.falloff.pack(rise)).unwrap_or_default();
-        let lit_frame = inputs.lit_frame.filter(|lit| previous.is_some() || !lit.is_previous);
+        let is_in_place = previous.is_some_and(|last| last.corner == frame.corner);
+        let lit_frame = inputs.lit_frame.filter(|lit| is_in_place || !lit.is_previous);
         Self {
             relative_from_pixel: camera.pixel_from_relative.inverse().as_mat4(),
             pixel_from_relative: camera.pixel_from_relative.as_mat4(),
@@ -140,7 +146,7 @@ impl ViewUniforms {
             exposure_change: (frame.pre_exposure / before.pre_exposure).min(1e20),
             roughness_cutoff: settings.roughness_cutoff,
             max_distance: settings.max_distance.min(1e30),
-            history_frames: previous.map_or(0.0, |_| HISTORY_FRAMES),
+            history_frames: if has_history { HISTORY_FRAMES } else { 0.0 },
             bounces: settings.bounces,
             frame: frame.number,
             // Nothing moves between two renderings of the same frame of the scene.

@@ -41,6 +41,8 @@ pub struct View {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ViewFrame {
     pub number: u32,
+    /// Of the viewport.
+    pub corner: [u32; 2],
     pub size: [u32; 2],
     pub camera: Camera,
     pub pre_exposure: f32,
@@ -182,8 +184,7 @@ impl ViewFrame {
         let is_still = self.camera.matches(&last.camera)
             && self.scene.changed_in <= last.scene.number
             && (self.size, self.fog, self.settings) == (last.size, last.fog, last.settings);
-        last.scene.id == self.scene.id
-            && !(last.settings.debug.shows_hits() || last.settings.raw)
+        !(last.settings.debug.shows_hits() || last.settings.raw)
             && last.settings.is_reference() == self.settings.is_reference()
             && (is_still || !self.settings.is_reference())
     }
@@ -215,9 +216,10 @@ impl ViewState {
         settings: Settings,
         inputs: &ViewInputs,
     ) -> Result<Rendering> {
-        let [.., width, height] = inputs.rectangle();
+        let [x, y, width, height] = inputs.rectangle();
         let frame = ViewFrame {
             number: self.last.as_ref().map_or(0, |last| last.frame.number.wrapping_add(1)),
+            corner: [x, y],
             size: [width, height],
             camera: Camera::new(inputs, scene.origin().into())?,
             pre_exposure: inputs.pre_exposure,
@@ -226,10 +228,12 @@ impl ViewState {
             scene: scene.frame(),
             settings,
         };
-        let is_lost = inputs.camera_cut || (settings.is_reference() && self.outgrown.is_some());
-        let previous = self.submitted().filter(|last| !is_lost && frame.continues(last));
-        let uniforms =
-            scene.gpu().uniform_buffer("rt view", &ViewUniforms::new(inputs, &frame, previous));
+        let previous =
+            self.submitted().filter(|last| !inputs.camera_cut && last.scene.id == frame.scene.id);
+        let has_lost_sums = settings.is_reference() && self.outgrown.is_some();
+        let has_history = !has_lost_sums && previous.is_some_and(|last| frame.continues(last));
+        let uniforms = ViewUniforms::new(inputs, &frame, previous, has_history);
+        let uniforms = scene.gpu().uniform_buffer("rt view", &uniforms);
         Ok(Rendering { frame, uniforms, scene_group: None, status: Arc::default() })
     }
 

@@ -162,6 +162,10 @@ fn a_hit_tells_which_instance_it_is_on() -> Result<()> {
         assert_near(point, vec3(0.013, 2.0, 0.027), 1e-4);
         rig.scene.remove(object)?;
         assert_eq!([hits[0].row, u32::MAX].map(|row| rig.scene.draw_at(row)), [None; 2]);
+        rig.scene.sync(&[DrawObject::new(mesh, rig.white, Mat4::IDENTITY)])?;
+        rig.frame()?;
+        let synced = rig.cast(Cast::Closest, &[up(0.0)])?[0];
+        assert!(synced.distance > 0.0 && rig.scene.draw_at(synced.row).is_none());
         Ok(())
     })
 }

@@ -116,6 +116,21 @@ fn the_last_frames_is_followed_and_cannot_feed_back_for_ever() -> Result<()> {
         let image = rig.render(&ViewInputs { pre_exposure: 4.0, ..lit(&canvas, &frame, true) })?;
         assert_near(image_of(&image, lens(0.8), point) / 4.0, Vec3::Y, 0.01);
 
+        // Something stood in front of it then. Raw output has a last frame too, with no history.
+        rig.view.settings.raw = true;
+        let passer_by = Surface::new(wall().placed(at(0.0, 0.2, 1.0)), 1.0);
+        for (earlier, expected) in [(&[passer_by][..], SHADED), (&[], Vec3::Y)] {
+            canvas.draw(lens(0.0), &[&surfaces, earlier].concat());
+            rig.render(&canvas.inputs())?;
+            canvas.draw(lens(0.0), &surfaces);
+            assert_near(
+                image_of(&rig.render(&lit(&canvas, &frame, true))?, lens(0.0), point),
+                expected,
+                0.01,
+            );
+        }
+        rig.view.settings.raw = false;
+
         // The host draws as perfect reflectors what the scene takes for matte.
         rig.add(&Surface::floor(0.0).shape, glowing(SHADED), Mat4::IDENTITY)?;
         for roughness in [0.0, 0.45] {

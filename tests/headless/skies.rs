@@ -120,10 +120,10 @@ fn a_sun_in_one_is_sampled_wherever_it_turns() -> Result<()> {
             rig = rig.restart(Default::default())?;
             let rotation = Mat4::from_rotation_z(angle);
             let texture =
-                SkyTexture { view: &sun, rotation: rotation.into(), intensity: 1e6 / steradians };
+                SkyTexture { view: &sun, rotation: rotation.into(), intensity: 1e5 / steradians };
             rig.view = View::new(Settings { diffuse: true, ..Default::default() });
             let inputs =
-                ViewInputs { pre_exposure: 1e-6, f0: F0::Constant([1.0; 3]), ..canvas.inputs() };
+                ViewInputs { pre_exposure: 1e-5, f0: F0::Constant([1.0; 3]), ..canvas.inputs() };
             for _ in 0..8 {
                 rig.scene.set_environment(Environment::CubeMap(texture))?;
                 rig.render(&inputs)?;

@@ -12,8 +12,10 @@ use bevy::{
     prelude::*,
 };
 pub use scene::{RtScenePlugin, RtStatus};
-use wgpu_rt_reflections::Settings;
-pub use wgpu_rt_reflections::{DebugView, Quality, SceneDescriptor, Stats};
+pub use wgpu_rt_reflections::{
+    Budget, Builder, DebugView, Quality, SceneDescriptor, Stats, Tracer,
+};
+use wgpu_rt_reflections::{Indirect, Settings};
 
 /// Adds ray-traced reflections to every camera that has [`RtReflections`].
 #[derive(Clone, Debug, Default)]
@@ -21,16 +23,18 @@ pub struct RtReflectionsPlugin {
     /// Replaces Bevy's ambient and environment light, on those cameras, with light that is traced:
     /// the sky as far as it is seen, glowing meshes, and every bounce. Default: no.
     pub traced_light: bool,
+    /// The tracer, the budget, a memory cap and the like. Its `indirect` is ignored.
+    pub scene: SceneDescriptor,
 }
 
 impl Plugin for RtReflectionsPlugin {
     fn build(&self, app: &mut App) {
-        use wgpu_rt_reflections::Indirect::{Sky, Traced};
-        if !app.is_plugin_added::<RtScenePlugin>() {
-            let indirect = if self.traced_light { Traced } else { Sky };
-            app.add_plugins(RtScenePlugin(SceneDescriptor { indirect, ..default() }));
-        }
-        app.add_systems(Last, cameras::admit);
+        let indirect = if self.traced_light { Indirect::Traced } else { Indirect::Sky };
+        let defer = (cameras::defer_materials, cameras::defer_cameras);
+        app.add_plugins(RtScenePlugin(SceneDescriptor { indirect, ..self.scene })).add_systems(
+            Last,
+            (cameras::admit, defer.run_if(resource_exists::<cameras::HasGoneDeferred>)).chain(),
+        );
     }
 
     fn finish(&self, app: &mut App) {
@@ -58,6 +62,13 @@ impl Default for RtReflections {
     fn default() -> Self {
         let Settings { quality, bounces, roughness_cutoff, max_distance, debug, .. } = default();
         Self { quality, bounces, roughness_cutoff, max_distance, debug }
+    }
+}
+
+impl RtReflections {
+    fn settings(self) -> Settings {
+        let Self { quality, bounces, roughness_cutoff, max_distance, debug } = self;
+        Settings { quality, bounces, roughness_cutoff, max_distance, debug, ..default() }
     }
 }
 

@@ -16,15 +16,13 @@ use super::{
 use crate::{
     Result,
     accel::{blases::BlasJobs, driver::AT_REST},
-    gpu::Gpu,
+    gpu::{Gpu, version},
     plan::frame::{BuildMode, ScratchOffset},
 };
 
 /// `None` for a size of 0.
 pub(super) fn create_scratch(gpu: &Gpu, size: u64) -> Result<Option<Buffer>> {
-    (size > 0)
-        .then(|| create_buffer(gpu, "rt scratch", size, BufferUses::ACCELERATION_STRUCTURE_SCRATCH))
-        .transpose()
+    (size > 0).then(|| create_buffer(gpu, "rt scratch", size, version::SCRATCH_USES)).transpose()
 }
 
 /// The buffers of a plan's [`ScratchSizes`](crate::plan::frame::ScratchSizes).

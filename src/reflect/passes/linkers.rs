@@ -25,11 +25,14 @@ impl Linkers {
         check_index("hook bind group", hooks.group.into(), 4)?;
         let numbers = GroupNumbers::with_host(hooks.group);
         // The host's source is one module, so a `pixel` hook brings all that its other hooks may use.
-        let (imports, function) = match hooks.pixel {
-            Some(name) => ("#import api/tracing\n#import host\n", name),
-            None => ("#import reflect/inputs\n", "rt_read_inputs"),
-        };
-        let pixel_hook = hook_function("pixel", "(pixel: vec2i) -> RtPixel", function)?;
+        let mut pixel_hook = String::from(match hooks.pixel {
+            Some(_) => "#import api/tracing\n#import host\n",
+            None => "#import reflect/inputs\n",
+        });
+        for (role, ours) in [("pixel", "rt_read_inputs"), ("f0", "rt_read_f0")] {
+            pixel_hook +=
+                &hook_function(role, "(pixel: vec2i) -> RtPixel", hooks.pixel.unwrap_or(ours))?;
+        }
         let (cell_rays, count) = match options.traces_indirect(hooks) {
             true => ("lighting/cell_rays", cache::RAYS),
             false => ("lighting/no_cell_rays", 0),
@@ -40,7 +43,7 @@ impl Linkers {
             .choose("chosen/cell_rays", cell_rays)
             .constants("generated/cell_rays", &[("RT_CELL_RAYS", count)]);
         let tracing = fog::link(viewless.clone())
-            .define("generated/pixel_hook", imports.to_owned() + &pixel_hook)
+            .define("generated/pixel_hook", pixel_hook)
             .define("generated/fog_hook", fog_hook(hooks, ("reflect/fog", "rt_view_fog"))?)
             .choose("chosen/lit_frame", "reflect/lit_frame")
             .constants(

@@ -54,7 +54,7 @@ impl Trace {
     }
 
     fn launch(&self, context: &PassContext, grid: Grid) -> Vec<Command> {
-        let PassContext { targets, frame, .. } = context;
+        let PassContext { targets, previous_targets, frame, .. } = context;
         let pipeline = if frame.settings.debug.shows_hits() {
             self.showing_hits()
         } else if frame.settings.is_reference() {
@@ -65,6 +65,7 @@ impl Trace {
         let own = [
             ("rt_ray_count", targets.ray_count.as_entire_binding()),
             texture("rt_ray_list", targets.states.current(frame)),
+            texture("rt_previous_guide", previous_targets.guides.previous(frame)),
             texture("rt_detail", &targets.image),
             texture("rt_samples_out", &targets.samples),
         ];

@@ -125,7 +125,8 @@ impl Scene {
     }
 
     /// The draw that has a row of the entry table now, as a [`Hit`](crate::Hit) names it, and its
-    /// number in its cluster or 0. It searches that cluster. A removed draw's row is used again.
+    /// number in its cluster or 0. It searches for the row. A removed draw's row is used again, and
+    /// the objects of [`Scene::sync`] have no handles: tell them apart by their user words.
     pub fn draw_at(&self, row: u32) -> Option<(DrawId, usize)> {
         (row < self.draws.end()).then(|| self.draws.at(Row::new(row)))?
     }

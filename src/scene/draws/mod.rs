@@ -129,9 +129,10 @@ impl Draws {
         self.records[row].as_ref().expect("a live row has a record")
     }
 
-    /// The draw that a row belongs to, and its number in any cluster.
+    /// The draw that a row belongs to, and its number in any cluster. `sync` must stay the only
+    /// owner of its rows.
     pub fn at(&self, row: Row) -> Option<(DrawId, usize)> {
-        let object = ObjectId(self.models.key(row)?);
+        let object = ObjectId(self.models.key(row).filter(|_| !self.synced.contains(&row))?);
         let Some(cluster) = self.record(row).cluster else { return Some((object.into(), 0)) };
         let instance = self.clusters[cluster].rows.iter().position(|&other| other == row)?;
         Some((ClusterId(self.clusters.key(cluster)?).into(), instance))

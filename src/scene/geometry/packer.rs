@@ -1,6 +1,6 @@
 //! Checking, packing and uploading meshes away from the scene's thread.
 
-use wgpu::util::{BufferInitDescriptor, DeviceExt};
+use wgpu::BufferUsages;
 
 use super::{
     Decoder, GpuIndices, GpuMeshData, MeshData, MeshSource, check_whole_triangles,
@@ -58,9 +58,11 @@ impl MeshPacker {
         check_limit("indices in a mesh", index_count, most(size_of::<u32>()))?;
         let (vertices, bounds) = data.pack_vertices()?;
         let indices = data.indices.checked_list(vertex_count as u32)?;
-        let upload = |contents| {
-            let (label, usage) = (Some("rt packed mesh"), wgpu::BufferUsages::STORAGE);
-            gpu.device.create_buffer_init(&BufferInitDescriptor { label, contents, usage })
+        let upload = |contents: &[u8]| {
+            let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST;
+            let buffer = gpu.buffer("rt packed mesh", contents.len() as u64, usage);
+            gpu.queue.write_buffer(&buffer, 0, contents);
+            buffer
         };
         gpu.checked(|| {
             Ok(PackedMesh {

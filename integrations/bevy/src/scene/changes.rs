@@ -6,7 +6,7 @@ use bevy::{
 };
 
 /// Ticks that are tested together, with vector instructions.
-const BLOCK: usize = 64;
+const BLOCK: usize = 32;
 
 /// As the filter `Changed<T>`, which takes several times as long when little has.
 #[derive(SystemParam)]
@@ -24,10 +24,13 @@ impl<T: Component, F: ArchetypeFilter> Changes<'_, '_, T, F> {
         };
         for (entities, values) in tables {
             let (ticks, now) = (values.changed_ticks_slice(), values.this_run_tick().get());
-            let since = now.wrapping_sub(values.last_run_tick().get());
+            let last = values.last_run_tick().get();
+            let since = now.wrapping_sub(last);
             let is_new = |tick: &Tick| now.wrapping_sub(tick.get()) < since;
             for (block, ticks) in ticks.chunks(BLOCK).enumerate() {
-                if ticks.iter().fold(false, |any, tick| any | is_new(tick)) {
+                // The sign is set for every newer tick, and for the few that are half a lap old.
+                let ages = ticks.iter().fold(0, |ages, tick| ages | last.wrapping_sub(tick.get()));
+                if ages.cast_signed() < 0 {
                     let changed = (block * BLOCK..).zip(ticks).filter(|(_, tick)| is_new(tick));
                     changed.for_each(|(at, _)| visit(entities[at], &values[at]));
                 }

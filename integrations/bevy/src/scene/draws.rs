@@ -13,7 +13,7 @@ use bevy::{
 };
 use wgpu_rt_reflections::{self as rt, DrawObject, Matrix, ObjectId, SkinId, SkinnedDrawObject};
 
-use super::{Traced, Viewer, changes::Changes, materials::Sources};
+use super::{Traced, Viewer, changes::Changes, materials, meshes};
 use crate::NotReflected;
 
 const LEFT_OUT: &str = "An entity is left out of reflections";
@@ -115,14 +115,18 @@ pub(super) fn extract(
     mut edits: Extract<Edits>,
     mut lost_morphs: Extract<RemovedComponents<MeshMorphWeights>>,
     moves: Extract<Changes<GlobalTransform>>,
-    (drawn, sources): (Extract<Query<Drawn, Without<NotReflected>>>, Extract<Sources>),
-    ranged: Extract<Query<Drawn, With<VisibilityRange>>>,
+    drawn: Extract<Query<Drawn, Without<NotReflected>>>,
+    sources: (meshes::Sources, Extract<materials::Sources>),
+    (ranged, ranged_moves): (
+        Extract<Query<Entity, With<VisibilityRange>>>,
+        Extract<Changes<GlobalTransform, With<VisibilityRange>>>,
+    ),
     posed: Extract<Query<(Entity, &Mesh3d), Or<(With<SkinnedMesh>, With<MeshMorphWeights>)>>>,
 ) {
     let traced = &mut *traced;
     let mut edited: Vec<_> = lost_morphs.read().collect();
     edits.list(&mut edited);
-    if traced.has_new(|viewer| &viewer.layers) {
+    if traced.materials.has_turned || traced.has_new(|viewer| &viewer.layers) {
         edited.extend(drawn.iter().map(|found| found.entity));
     }
     let lacks_its_skin = |&(entity, mesh): &(Entity, &Mesh3d)| {
@@ -132,10 +136,13 @@ pub(super) fn extract(
     edited.sort_unstable();
     edited.dedup();
     for entity in edited {
-        let followed = traced.follow(entity, drawn.get(entity).ok(), &sources);
+        let followed = traced.follow(entity, drawn.get(entity).ok(), (&sources.0, &sources.1));
         traced.log.ok(followed, LEFT_OUT);
     }
 
+    traced.materials.has_turned = false;
+
+    let has_viewer_moved = traced.has_new(|viewer| &viewer.position);
     let Traced { scene, log, draws, viewer, .. } = traced;
     moves.each(|entity, transform| {
         if let Some(draw) = draws.get(entity).filter(|draw| draw.skin.is_none())
@@ -146,11 +153,15 @@ pub(super) fn extract(
             _ = scene.set_transform(draw.object, FLAT);
         }
     });
-    for found in &ranged {
-        let shown = draws
-            .get(found.entity)
-            .map(|draw| scene.set_visibility(draw.object, found.rays(viewer)));
-        log.ok(shown.transpose(), LEFT_OUT);
+    let mut check_range = |entity| {
+        if let Some((draw, found)) = draws.get(entity).zip(drawn.get(entity).ok()) {
+            log.ok(scene.set_visibility(draw.object, found.rays(viewer)), LEFT_OUT);
+        }
+    };
+    if has_viewer_moved {
+        ranged.iter().for_each(check_range);
+    } else {
+        ranged_moves.each(|entity, _| check_range(entity));
     }
 }
 
@@ -163,8 +174,14 @@ impl Traced {
         &mut self,
         entity: Entity,
         found: Option<DrawnItem>,
-        sources: &Sources,
+        (meshes, materials): (&meshes::Sources, &materials::Sources),
     ) -> rt::Result<()> {
+        let mesh = found
+            .as_ref()
+            .map(|found| {
+                self.meshes.handle(found.mesh.id(), meshes, &mut self.scene, &mut self.log)
+            })
+            .transpose()?;
         // Until its mesh has loaded, there is no telling whether an entity is posed.
         let found = found.and_then(|found| {
             let skin = if found.is_skinned || found.is_morphed {
@@ -181,24 +198,29 @@ impl Traced {
         if let Some(draw) = self.draws.slot(entity).take_if(is_outdated) {
             self.scene.remove(draw.object)?;
         }
-        let Some((found, skin)) = found else { return Ok(()) };
+        let Some(((found, skin), mesh)) = found.zip(mesh) else { return Ok(()) };
 
-        let mesh = self.meshes.handle(found.mesh.id(), &mut self.scene)?;
-        let material = self.material(found.material.id(), sources)?;
+        let material = self.material(found.material.id(), materials)?;
+        let user = self.materials.inside_out.contains(&found.material.id()).into();
         let Self { scene, draws, viewer, .. } = self;
         let visibility = found.rays(viewer);
         if let Some(&Draw { object, .. }) = draws.get(entity) {
             scene.set_material(object, material)?;
             scene.set_visibility(object, visibility)?;
+            scene.set_user(object, user)?;
             return if skin.is_none() { scene.set_mesh(object, mesh) } else { Ok(()) };
         }
         let object = match skin {
             Some(skin) => scene.add_skinned(SkinnedDrawObject {
                 visibility,
+                user,
                 ..SkinnedDrawObject::new(skin, material, FLAT)
             })?,
-            None => scene
-                .add_object(DrawObject { visibility, ..DrawObject::new(mesh, material, FLAT) })?,
+            None => scene.add_object(DrawObject {
+                visibility,
+                user,
+                ..DrawObject::new(mesh, material, FLAT)
+            })?,
         };
         *draws.slot(entity) = Some(Draw { entity, object, skin });
         scene.set_transform(object, matrix(found.transform.affine()))

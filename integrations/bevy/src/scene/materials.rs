@@ -25,6 +25,10 @@ pub(super) struct Materials {
     users: HashMap<AssetId<Image>, HashSet<Id>>,
     /// Those whose emission follows the exposure.
     exposed: HashSet<Id>,
+    /// Those that show only back faces. The hooks learn that from their objects' user words.
+    pub inside_out: HashSet<Id>,
+    /// Whether a material that was in use has joined or left those.
+    pub has_turned: bool,
     default_sampler: Option<DefaultImageSamplerDescriptor>,
 }
 
@@ -42,7 +46,7 @@ pub(super) struct Sources<'w> {
 pub(super) fn extract(
     mut traced: ResMut<Traced>,
     sources: Extract<Sources>,
-    mut material_events: Extract<MessageReader<AssetEvent<StandardMaterial>>>,
+    mut material_events: Extract<Option<MessageReader<AssetEvent<StandardMaterial>>>>,
     mut image_events: Extract<MessageReader<AssetEvent<Image>>>,
     default_sampler: Option<Res<DefaultImageSamplerDescriptor>>,
 ) {
@@ -65,10 +69,11 @@ pub(super) fn extract(
             _ => {}
         }
     }
-    for event in material_events.read() {
+    for event in material_events.iter_mut().flat_map(MessageReader::read) {
         match *event {
             AssetEvent::Added { id } | AssetEvent::Modified { id } => _ = edited.insert(id),
             AssetEvent::Unused { id } => {
+                materials.inside_out.remove(&id);
                 let removed = materials.remove(id).map(|handle| scene.remove_material(handle));
                 log.ok(removed.transpose(), "A material stays in memory");
             }
@@ -103,6 +108,10 @@ impl Materials {
 /// All holes, as Bevy draws nothing with a material until it and its images have loaded.
 fn invisible() -> rt::Material {
     rt::Material { alpha: rt::AlphaMode::Mask(1.0), base_color: [0.0; 4], ..default() }
+}
+
+fn culls_fronts(source: &StandardMaterial) -> bool {
+    source.cull_mode == Some(Face::Front)
 }
 
 fn maps(source: &StandardMaterial) -> [Option<(AssetId<Image>, &UvChannel)>; 4] {
@@ -143,7 +152,6 @@ fn translate(source: &StandardMaterial, maps: [Option<Map>; 4], exposure: f32) -
         flip_normal_y: source.flip_normal_map_y,
         clearcoat: source.clearcoat,
         clearcoat_roughness: source.clearcoat_perceptual_roughness,
-        // Bevy culls fronts for mirrored entities, whose fronts the scene finds by itself.
         double_sided: source.cull_mode != Some(Face::Back),
         unlit: source.unlit,
         base_color_map,
@@ -153,31 +161,37 @@ fn translate(source: &StandardMaterial, maps: [Option<Map>; 4], exposure: f32) -
         ..default()
     };
     let film = rt::Material {
+        alpha: rt::AlphaMode::Blend,
+        base_color_map,
         transmission: 1.0,
         specular: 0.0,
         double_sided: solid.double_sided,
         ..default()
     };
     match source.alpha_mode {
+        // So that the alpha hook is asked about its fronts.
+        AlphaMode::Opaque if culls_fronts(source) => {
+            rt::Material { alpha: rt::AlphaMode::Mask(0.0), ..solid }
+        }
         AlphaMode::Opaque => solid,
         AlphaMode::Mask(cutoff) => rt::Material { alpha: rt::AlphaMode::Mask(cutoff), ..solid },
         AlphaMode::AlphaToCoverage => rt::Material { alpha: rt::AlphaMode::Mask(0.5), ..solid },
         AlphaMode::Blend | AlphaMode::Premultiplied => {
             rt::Material { alpha: rt::AlphaMode::Blend, ..solid }
         }
-        AlphaMode::Multiply => rt::Material {
-            alpha: rt::AlphaMode::Blend,
-            base_color: solid.base_color,
-            base_color_map,
-            ..film
-        },
+        AlphaMode::Multiply => rt::Material { base_color: solid.base_color, ..film },
         AlphaMode::Add => {
             let (glow, emissive_map) = if source.unlit {
                 (base_color.to_vec3(), base_color_map)
             } else {
                 (emissive, emissive_map)
             };
-            rt::Material { emissive: (glow * base_color.alpha).into(), emissive_map, ..film }
+            rt::Material {
+                emissive: glow.into(),
+                emissive_map,
+                base_color: [1.0, 1.0, 1.0, base_color.alpha],
+                ..film
+            }
         }
     }
 }
@@ -201,6 +215,10 @@ impl Traced {
         let has_loaded = images.iter().all(|&image| sources.images.contains(image));
         self.materials.insert(id, handle, images);
         self.materials.exposed.extend((exposure_weight(source) != 0.0).then_some(id));
+
+        let Materials { inside_out, has_turned, .. } = &mut self.materials;
+        *has_turned |=
+            if culls_fronts(source) { inside_out.insert(id) } else { inside_out.remove(&id) };
 
         let maps = maps(source).map(|map| self.map(source, map.filter(|_| has_loaded)?, sources));
         let material =

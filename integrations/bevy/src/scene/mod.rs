@@ -10,6 +10,7 @@ mod materials;
 mod meshes;
 mod poses;
 mod textures;
+mod vertices;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -19,7 +20,7 @@ use bevy::{
     render::{
         Extract, Render, RenderApp, RenderStartup, RenderSystems,
         mesh::RenderMesh,
-        render_asset::prepare_assets,
+        render_asset::{AssetExtractionSystems, prepare_assets},
         renderer::{RenderDevice, RenderQueue},
         texture::GpuImage,
     },
@@ -28,8 +29,8 @@ use wgpu_rt_reflections::{Indirect, Scene, SceneDescriptor, Stats};
 
 use crate::{cameras::Served, log::Log};
 
-/// The upkeep of the traced scene. [`RtReflectionsPlugin`](crate::RtReflectionsPlugin) adds it; add
-/// your own before that to choose a tracer, a budget or a memory cap.
+/// The upkeep of the traced scene, with no cameras. [`RtReflectionsPlugin`](crate::RtReflectionsPlugin)
+/// adds it.
 #[derive(Clone, Debug, Default)]
 pub struct RtScenePlugin(pub SceneDescriptor);
 
@@ -128,8 +129,10 @@ impl Plugin for RtScenePlugin {
         let (status, descriptor) = (app.world().resource::<RtStatus>().clone(), self.0);
         let Some(render) = app.get_sub_app_mut(RenderApp) else { return };
         render.insert_resource(status);
-        // At once, so that the first frame knows whether it works; and again for a new device.
-        open(render.world_mut(), descriptor);
+        // At once if possible, so that the first frame need not be drawn forward; and for each new device.
+        if render.world().contains_resource::<RenderDevice>() {
+            open(render.world_mut(), descriptor);
+        }
         let extract = (
             find_viewer,
             materials::extract,
@@ -151,7 +154,11 @@ impl Plugin for RtScenePlugin {
             )
             .add_systems(
                 ExtractSchedule,
-                extract.chain().in_set(Upkeep).run_if(resource_exists::<Traced>),
+                extract
+                    .chain()
+                    .in_set(Upkeep)
+                    .after(AssetExtractionSystems)
+                    .run_if(resource_exists::<Traced>),
             )
             .add_systems(
                 Render,

@@ -17,7 +17,14 @@ pub(super) fn extract(
     mut traced: ResMut<Traced>,
     posed: Extract<
         Query<
-            (Entity, &Mesh3d, &GlobalTransform, Option<&SkinnedMesh>, Option<&MeshMorphWeights>),
+            (
+                Entity,
+                &Mesh3d,
+                &GlobalTransform,
+                &InheritedVisibility,
+                Option<&SkinnedMesh>,
+                Option<&MeshMorphWeights>,
+            ),
             Or<(With<SkinnedMesh>, With<MeshMorphWeights>)>,
         >,
     >,
@@ -27,7 +34,8 @@ pub(super) fn extract(
     (mut joints, mut weights): (Local<Vec<Matrix>>, Local<Vec<f32>>),
 ) {
     let Traced { scene, log, draws, meshes, .. } = &mut *traced;
-    for (entity, mesh, transform, skinned, morphed) in &posed {
+    for (entity, mesh, transform, _, skinned, morphed) in posed.iter().filter(|found| found.3.get())
+    {
         let Some((draw, shape)) = draws.get(entity).zip(meshes.pose_shape(mesh.id())) else {
             continue;
         };

@@ -67,8 +67,9 @@ fn camera_sky(ray: RtRay, roughness: f32) -> vec3f {
     return blurred_sky(ray.direction, roughness) * look.sky_intensity + look.backdrop;
 }
 
+// Traced light takes the ambient light for a sky too.
 fn scene_sky(ray: RtRay, roughness: f32) -> vec3f {
-    return rt_environment(ray.direction, roughness) + look.ambient;
+    return rt_environment(ray.direction, roughness) + max(look.backdrop, look.ambient);
 }
 
 fn bevys_ambient(surface: RtSurface, direction: vec3f, roughness: f32) -> vec3f {
@@ -77,6 +78,13 @@ fn bevys_ambient(surface: RtSurface, direction: vec3f, roughness: f32) -> vec3f 
         return diffuse * look.light_intensity + AMBIENT_ALBEDO * look.ambient;
     }
     return blurred_sky(direction, roughness) * look.light_intensity + look.ambient;
+}
+
+// The user word is 1 if the material culls fronts. Bevy judges those after any mirroring.
+fn is_solid(hit: RtHit) -> bool {
+    let entry = &rt_entries[hit.row];
+    let is_culled = entry.user == 1 && (hit.is_front != 0) == (rt_handedness(entry.model) > 0);
+    return !is_culled && rt_alpha_test(hit);
 }
 
 fn shade(surface: ptr<function, RtSurface>, ray: RtRay) -> vec3f {

@@ -9,7 +9,6 @@ use bevy::{
     asset::embedded_asset,
     core_pipeline::{
         core_3d::main_opaque_pass_3d,
-        prepass::MOTION_VECTOR_PREPASS_FORMAT,
         schedule::{Core3d, Core3dSystems},
     },
     ecs::entity::EntityHashMap,
@@ -19,8 +18,7 @@ use bevy::{
     prelude::*,
     render::{
         Extract, Render, RenderApp, RenderStartup, RenderSystems,
-        render_resource::{Buffer, CachedRenderPipelineId, TextureUsages, WgpuFeatures},
-        renderer::{RenderAdapter, RenderDevice},
+        render_resource::{Buffer, CachedRenderPipelineId},
         sync_world::RenderEntity,
     },
 };
@@ -28,7 +26,7 @@ use look::Look;
 use wgpu_rt_reflections::{Settings, View};
 
 use crate::{
-    cameras::{DeferredRenderer, Served},
+    cameras::{HasDeferredLighting, Served},
     scene::{self, Traced, Upkeep},
 };
 
@@ -49,25 +47,12 @@ struct CameraState {
 #[derive(Resource, Default)]
 struct Cameras(EntityHashMap<CameraState>);
 
-/// Bevy gives that texture every usage that the adapter offers, even if the device was not asked for them.
-fn allows_motion(world: &World) -> bool {
-    world.get_resource::<RenderAdapter>().zip(world.get_resource::<RenderDevice>()).is_some_and(
-        |(adapter, device)| {
-            let offered =
-                adapter.get_texture_format_features(MOTION_VECTOR_PREPASS_FORMAT).allowed_usages;
-            device.features().contains(WgpuFeatures::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
-                || !offered.contains(TextureUsages::STORAGE_BINDING)
-        },
-    )
-}
-
 pub(crate) fn install(app: &mut App) {
     if !app.is_plugin_added::<DeferredPbrLightingPlugin>() {
         return;
     }
     embedded_asset!(app, "lighting.wesl");
-    let allows_motion = allows_motion(app.world());
-    app.insert_resource(DeferredRenderer { allows_motion });
+    app.insert_resource(HasDeferredLighting);
     let Some(render) = app.get_sub_app_mut(RenderApp) else { return };
     let prepare = (
         sky::follow.in_set(RenderSystems::PrepareResources).before(scene::build),

@@ -41,6 +41,11 @@ impl Passes {
     }
 }
 
+/// Traced light needs no cube maps, and would have no room for them among WebGPU's 16 textures.
+fn hook_bindings(traced: &Traced) -> usize {
+    if traced.has_traced_light { 2 } else { 5 }
+}
+
 pub(super) fn compile(
     mut passes: ResMut<Passes>,
     cameras: Res<Cameras>,
@@ -58,7 +63,8 @@ pub(super) fn compile(
                 sampler(SamplerBindingType::Filtering),
             );
             let entries = BindGroupLayoutEntries::sequential(traced.scene.shader_stages(), types);
-            let hook_layout = device.create_bind_group_layout("rt hooks", &entries);
+            let hook_layout =
+                device.create_bind_group_layout("rt hooks", &entries[..hook_bindings(&traced)]);
             let sampler = device.create_sampler(&SamplerDescriptor {
                 mag_filter: FilterMode::Linear,
                 min_filter: FilterMode::Linear,
@@ -73,6 +79,7 @@ pub(super) fn compile(
                     layout: Some(&hook_layout),
                     pixel: Some("read_g_buffer"),
                     shade: Some("shade"),
+                    alpha: Some("is_solid"),
                     fog: Some("distance_fog"),
                     miss: Some(if has_traced_light { "scene_sky" } else { "camera_sky" }),
                     ambient: (!has_traced_light).then_some("bevys_ambient"),
@@ -160,8 +167,11 @@ pub(super) fn trace(
         diffuse,
         &compiled.sampler,
     ));
-    let hook_bindings =
-        context.render_device().create_bind_group("rt hooks", &compiled.hook_layout, &resources);
+    let hook_group = context.render_device().create_bind_group(
+        "rt hooks",
+        &compiled.hook_layout,
+        &resources[..hook_bindings(&traced)],
+    );
 
     let size = resolution.map_or(view.viewport.zw(), |resolution| resolution.0);
     let mut clip_from_view = view.clip_from_view;
@@ -174,7 +184,7 @@ pub(super) fn trace(
             .map(|texture| MotionVectors { texture, to_previous_uv: [-1.0; 2] }),
         viewport: Some([view.viewport.x, view.viewport.y, size.x, size.y]),
         pre_exposure: state.look.pre_exposure,
-        hook_bindings: Some(&hook_bindings),
+        hook_bindings: Some(&hook_group),
         ..ViewInputs::new(depth, view_from_world.to_cols_array(), clip_from_view.to_cols_array())
     };
     let Traced { scene, log, .. } = &mut *traced;

@@ -104,10 +104,16 @@ impl Rig {
             plugins = plugins.disable::<PipelinedRenderingPlugin>();
         }
         let mut app = App::new();
-        app.add_plugins((plugins, RtReflectionsPlugin { traced_light }))
-            .insert_resource(GlobalAmbientLight::NONE)
-            .insert_resource(ClearColor(Color::BLACK))
-            .insert_resource(RenderErrorHandler(|error, _, _| panic!("{error:?}")));
+        // The order of the two must not matter.
+        let ours = RtReflectionsPlugin { traced_light, ..default() };
+        if is_pipelined {
+            app.add_plugins((ours, plugins))
+        } else {
+            app.add_plugins((plugins, ours))
+        }
+        .insert_resource(GlobalAmbientLight::NONE)
+        .insert_resource(ClearColor(Color::BLACK))
+        .insert_resource(RenderErrorHandler(|error, _, _| panic!("{error:?}")));
         app.finish();
         app.cleanup();
         Self(app)

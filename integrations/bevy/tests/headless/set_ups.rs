@@ -2,7 +2,7 @@
 
 use bevy::{
     anti_alias::taa::TemporalAntiAliasing,
-    camera::{Exposure, Hdr, Viewport},
+    camera::{Exposure, Hdr, RenderTarget, Viewport},
     core_pipeline::{prepass::DeferredPrepass, tonemapping::Tonemapping},
     image::ToExtents,
     light::GlobalAmbientLight,
@@ -117,7 +117,11 @@ fn what_cannot_be_served_is_left_to_bevy_with_one_message() {
     assert!(!mirror.entity(camera).contains::<DeferredPrepass>());
 
     mirror.entity(camera).insert(RtReflections::default());
+    let target = RenderTarget::from(mirror.targets[0].image.clone());
+    let over = Camera { order: 1, is_active: false, ..default() };
+    let overlay = mirror.spawn((Camera2d, over, target, Msaa::Sample4));
     mirror.check("added late", 0.02);
+    assert_eq!(mirror.entity(overlay).get(), Some(&Msaa::Off));
     mirror.entity(camera).remove::<RtReflections>();
     assert!(difference(&plain_bevy, &bevys(mirror)) < 0.01);
 

@@ -6,17 +6,19 @@ use bevy::{
         Exposure,
         visibility::{RenderLayers, VisibilityRange},
     },
+    core_pipeline::prepass::NormalPrepass,
     ecs::entity_disabling::Disabled,
     image::{ImageAddressMode, ImageSampler, ImageSamplerDescriptor},
-    light::{GlobalAmbientLight, NotShadowCaster, Skybox},
+    light::{GlobalAmbientLight, IrradianceVolume, NotShadowCaster, Skybox},
     math::Affine2,
     mesh::{
         Indices, PrimitiveTopology, VertexAttributeValues,
         morph::{MeshMorphWeights, MorphAttributes},
         skinning::{SkinnedMesh, SkinnedMeshInverseBindposes},
     },
+    pbr::ScreenSpaceAmbientOcclusion,
     prelude::*,
-    render::render_resource::{Extent3d, TextureDimension, TextureFormat},
+    render::render_resource::{Extent3d, Face, TextureDimension, TextureFormat},
 };
 use bevy_rt_reflections::NotReflected;
 
@@ -93,8 +95,13 @@ fn entities(mirror: &mut Mirror) {
     let (ball, green) = (mirror.add(Sphere::new(1.0)), mirror.add(glowing(Vec3::Y)));
     mirror.entity(thing).get_mut::<Mesh3d>().unwrap().0 = ball;
     mirror.check("another mesh", SHARP);
-    mirror.entity(thing).get_mut::<MeshMaterial3d<StandardMaterial>>().unwrap().0 = green;
+    mirror.entity(thing).get_mut::<MeshMaterial3d<StandardMaterial>>().unwrap().0 = green.clone();
     mirror.check("another material", SHARP);
+    let core = mirror.show(Sphere::new(0.6), glowing(Vec3::X), Transform::default());
+    mirror.entity(core).insert(ChildOf(thing));
+    mirror.check_unchanged("a thing inside another");
+    mirror.edit(&green, |material| material.cull_mode = Some(Face::Front));
+    mirror.check("an outline, whose fronts are culled", SHARP);
     mirror.entity(parent).despawn();
     mirror.check("despawned", SHARP);
     let thing = mirror.show(square(), glowing(Vec3::X), behind(0.5, 0.0));
@@ -164,6 +171,12 @@ fn assets(mirror: &mut Mirror) {
             (AlphaMode::Blend, Color::WHITE.with_alpha(0.4))
     });
     mirror.check("blended", SHARP);
+    load_mesh(mirror, Rectangle::new(3.0, 3.0).into());
+    load_image(mirror, [[255; 4], [255, 255, 255, 0], [255, 255, 255, 90], [255, 255, 255, 0]]);
+    mirror.edit(&material, |material| {
+        (material.alpha_mode, material.base_color_texture) = (AlphaMode::Add, Some(image.clone()))
+    });
+    mirror.check("an additive sprite", SHARP);
     mirror.entity(thing).despawn();
 }
 
@@ -250,6 +263,23 @@ fn a_thing_and_its_reflection_are_lit_alike() {
         ..default()
     });
     mirror.check("an environment map, counted once", SHADED);
+    // These change the lighting pass, and not the picture: the volume holds nothing that is seen.
+    let size = Extent3d { width: 1, height: 2, depth_or_array_layers: 3 };
+    let voxels = mirror.add(Image::new_fill(
+        size,
+        TextureDimension::D3,
+        &[255; 4],
+        TextureFormat::Rgba8Unorm,
+        default(),
+    ));
+    let volume = mirror
+        .spawn((IrradianceVolume { voxels, ..default() }, Transform::from_xyz(0.0, 0.0, 1.0)));
+    let camera = mirror.cameras[0];
+    mirror.entity(camera).insert(ScreenSpaceAmbientOcclusion::default());
+    mirror.check_unchanged("ambient occlusion and an irradiance volume");
+    mirror.entity(camera).remove::<(ScreenSpaceAmbientOcclusion, NormalPrepass)>();
+    mirror.entity(volume).despawn();
+
     mirror.show(square(), glowing(vec3(2.0, 0.0, 0.0)), behind(-1.6, 0.0));
     mirror.on_both_cameras(Exposure { ev100: 8.5 });
     mirror.check("another exposure, which emission ignores", SHADED);
