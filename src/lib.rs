@@ -1,4 +1,5 @@
-#![doc = include_str!("../README.md")]
+// The manual's code names wgpu as a user's crate does, which this one can do only for version 31.
+#![cfg_attr(any(feature = "wgpu-31", not(doctest)), doc = include_str!("../README.md"))]
 #![deny(unsafe_code, missing_docs)]
 #![cfg_attr(
     target_family = "wasm",
@@ -47,6 +48,14 @@ struct Guide;
 #[cfg(all(doctest, feature = "wgpu-31"))]
 #[doc = include_str!("../docs/lighting.md")]
 struct Lighting;
+
+#[cfg(all(doctest, feature = "wgpu-31"))]
+#[doc = include_str!("../docs/wgsl.md")]
+struct Wgsl;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/threads.md")]
+struct Threads;
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

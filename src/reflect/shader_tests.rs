@@ -197,6 +197,14 @@ fn each_file_imports_what_it_uses() {
 }
 
 #[test]
+fn the_worked_hooks_compile() {
+    let page = include_str!("../../docs/wgsl.md");
+    let wgsl = page.split('"').find(|text| text.contains("fn snowy")).unwrap();
+    let hooks = Hooks { wgsl, group: 0, shade: Some("snowy"), fog: Some("hazy"), ..Default::default() };
+    passes(&options()[0], &hooks).iter().for_each(|pass| _ = parse(pass));
+}
+
+#[test]
 fn hooks_can_use_every_documented_name() {
     let (text, options) = (include_str!("../../docs/wgsl.md").replace("//", ""), options()[0]);
     let source = options.linker(0, &Hooks::default()).unwrap().link("api/tracing");

@@ -26,7 +26,9 @@ impl log::Log for Listener {
 
     fn log(&self, record: &log::Record) {
         let message = record.args().to_string();
-        if record.level() == log::Level::Error || message.starts_with("VALIDATION") {
+        // naga 30 logs some of the errors that it returns.
+        let is_error = record.level() == log::Level::Error && !record.target().starts_with("naga");
+        if is_error || message.starts_with("VALIDATION") {
             MESSAGES.with_borrow_mut(|messages| messages.push(message));
         }
     }

@@ -114,13 +114,8 @@ pub(super) fn extract(
     mut traced: ResMut<Traced>,
     mut edits: Extract<Edits>,
     mut lost_morphs: Extract<RemovedComponents<MeshMorphWeights>>,
-    moves: Extract<Changes<GlobalTransform>>,
     drawn: Extract<Query<Drawn, Without<NotReflected>>>,
     sources: (meshes::Sources, Extract<materials::Sources>),
-    (ranged, ranged_moves): (
-        Extract<Query<Entity, With<VisibilityRange>>>,
-        Extract<Changes<GlobalTransform, With<VisibilityRange>>>,
-    ),
     posed: Extract<Query<(Entity, &Mesh3d), Or<(With<SkinnedMesh>, With<MeshMorphWeights>)>>>,
 ) {
     let traced = &mut *traced;
@@ -141,9 +136,17 @@ pub(super) fn extract(
     }
 
     traced.materials.has_turned = false;
+}
 
+pub(super) fn extract_moves(
+    mut traced: ResMut<Traced>,
+    moves: Extract<Changes<GlobalTransform>>,
+    drawn: Extract<Query<Drawn>>,
+    ranged: Extract<Query<Entity, With<VisibilityRange>>>,
+    ranged_moves: Extract<Changes<GlobalTransform, With<VisibilityRange>>>,
+) {
     let has_viewer_moved = traced.has_new(|viewer| &viewer.position);
-    let Traced { scene, log, draws, viewer, .. } = traced;
+    let Traced { scene, log, draws, viewer, .. } = &mut *traced;
     moves.each(|entity, transform| {
         if let Some(draw) = draws.get(entity).filter(|draw| draw.skin.is_none())
             && log

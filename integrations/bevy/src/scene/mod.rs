@@ -137,6 +137,7 @@ impl Plugin for RtScenePlugin {
             find_viewer,
             materials::extract,
             draws::extract,
+            draws::extract_moves,
             poses::extract,
             lights::extract,
             end_extraction,
