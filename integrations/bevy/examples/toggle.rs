@@ -1,36 +1,22 @@
 //! Space switches between Bevy's screen-space reflections and ray-traced ones.
-//!
-//! With a path as its argument, it saves a picture of the two side by side and exits.
 
 use bevy::{
-    anti_alias::taa::TemporalAntiAliasing,
-    camera::{Hdr, Viewport},
-    light::GlobalAmbientLight,
-    pbr::ScreenSpaceReflections,
-    prelude::*,
-    render::view::screenshot::{Screenshot, ScreenshotCaptured, save_to_disk},
+    anti_alias::taa::TemporalAntiAliasing, camera::Hdr, light::GlobalAmbientLight,
+    pbr::ScreenSpaceReflections, prelude::*,
 };
-use bevy_rt_reflections::{RtReflections, RtReflectionsPlugin, RtStatus};
-
-/// Frames for the denoiser and TAA to settle.
-const FRAMES_BEFORE_SAVING: u64 = 32;
+use bevy_rt_reflections::{RtReflections, RtReflectionsPlugin};
 
 #[derive(Component)]
 struct Orbits;
 
 fn main() -> AppExit {
-    let mut app = App::new();
-    app.add_plugins((DefaultPlugins, RtReflectionsPlugin::default()))
+    App::new()
+        .add_plugins((DefaultPlugins, RtReflectionsPlugin::default()))
         .insert_resource(GlobalAmbientLight { brightness: 120.0, ..default() })
         .insert_resource(ClearColor(Color::linear_rgb(0.12, 0.12, 0.12)))
-        .add_systems(Startup, furnish);
-    match std::env::args().nth(1) {
-        None => app.add_systems(Startup, one_camera).add_systems(Update, (toggle, orbit)),
-        Some(path) => {
-            app.add_systems(Startup, both_cameras).add_systems(Update, save.with_input(path))
-        }
-    };
-    app.run()
+        .add_systems(Startup, (furnish, add_camera))
+        .add_systems(Update, (toggle, orbit))
+        .run()
 }
 
 fn furnish(
@@ -77,19 +63,16 @@ fn furnish(
     commands.spawn((sun, Transform::default().looking_to(vec3(-1.0, -1.2, 0.2), Vec3::Y)));
 }
 
-fn camera() -> impl Bundle {
+fn add_camera(mut commands: Commands) {
     let place = Transform::from_xyz(0.6, 1.7, 6.5).looking_at(vec3(0.0, 0.7, 0.0), Vec3::Y);
-    (Camera3d::default(), Hdr, Msaa::Off, TemporalAntiAliasing::default(), place)
+    let look = (Hdr, Msaa::Off, TemporalAntiAliasing::default());
+    commands.spawn((Camera3d::default(), look, place, RtReflections::default()));
+    info!("Press Space to switch between ray-traced and screen-space reflections.");
 }
 
 /// By default, Bevy's leave the smoothest surfaces out.
 fn screen_space() -> ScreenSpaceReflections {
     ScreenSpaceReflections { min_perceptual_roughness: 0.0..0.0, ..default() }
-}
-
-fn one_camera(mut commands: Commands) {
-    commands.spawn((camera(), RtReflections::default()));
-    info!("Press Space to switch between ray-traced and screen-space reflections.");
 }
 
 fn toggle(
@@ -111,31 +94,4 @@ fn toggle(
 
 fn orbit(time: Res<Time>, mut pillars: Single<&mut Transform, With<Orbits>>) {
     pillars.rotate_y(0.1 * time.delta_secs());
-}
-
-fn both_cameras(mut commands: Commands, window: Single<&Window>) {
-    let physical_size = window.physical_size() / uvec2(2, 1);
-    let half = |side: u32| Camera {
-        viewport: Some(Viewport {
-            physical_position: physical_size * uvec2(side, 0),
-            physical_size,
-            ..default()
-        }),
-        order: side as isize,
-        ..default()
-    };
-    commands.spawn((camera(), half(0), screen_space()));
-    commands.spawn((camera(), half(1), RtReflections::default()));
-}
-
-fn save(InMut(path): InMut<String>, mut commands: Commands, status: Res<RtStatus>) {
-    if status.views_rendered() >= FRAMES_BEFORE_SAVING && !path.is_empty() {
-        let exit = |_: On<ScreenshotCaptured>, mut exits: MessageWriter<AppExit>| {
-            _ = exits.write(AppExit::Success)
-        };
-        commands
-            .spawn(Screenshot::primary_window())
-            .observe(save_to_disk(std::mem::take(path)))
-            .observe(exit);
-    }
 }
