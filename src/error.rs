@@ -110,6 +110,9 @@ pub enum Lack {
     /// A back end that the native builder knows.
     #[error("a back end with a native builder (Vulkan or DX12)")]
     NativeBuilder,
+    /// A builder that keeps its instances on the GPU.
+    #[error("a builder that takes transforms from a GPU buffer: choose `Native` or `Software`")]
+    GpuTransforms,
     /// This crate's Cargo feature for the device's back end.
     #[error("support for its back end: turn on the feature \"{0}\" of wgpu-rt-reflections")]
     Backend(wgpu::Backend),

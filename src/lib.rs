@@ -20,7 +20,7 @@ mod reflect;
 mod scene;
 mod support;
 
-pub use accel::{Builds, Submissions};
+pub use accel::{Builds, GpuTransforms, MatrixLayout, Submissions};
 pub use error::{Error, Lack, Result};
 pub use lighting::{Environment, Indirect, Light, SkyTexture};
 pub use plan::{

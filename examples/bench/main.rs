@@ -13,6 +13,7 @@ mod valley;
 #[expect(dead_code, reason = "only its world is used")]
 mod viewer;
 
+mod growth;
 mod ingest;
 mod measure;
 mod operations;
@@ -52,6 +53,8 @@ enum Benchmark {
     Ingest,
     /// Each public operation, at its usual size and ten times that
     Operations,
+    /// Frames that should cost the same at 5,000 meshes and at 50,000
+    Growth,
 }
 
 fn main() -> std::process::ExitCode {
@@ -66,6 +69,7 @@ fn main() -> std::process::ExitCode {
             Benchmark::Stream(arguments) => stream::run(gpu, &arguments, report),
             Benchmark::Rays(arguments) => rays::run(gpu, &arguments, report),
             Benchmark::Reflections(arguments) => reflections::run(gpu, &arguments, report),
+            Benchmark::Growth => growth::run(gpu, report),
             Benchmark::Ingest => ingest::run(gpu, report),
             Benchmark::Operations => operations::run(gpu, report),
         }

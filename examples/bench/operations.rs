@@ -142,6 +142,11 @@ fn run_at(gpu: &Gpu, scale: usize, report: &mut Report) -> Result<()> {
     let objects = timed!("add_object", many, each(many, |at| scene.add_object(draw(at))));
     timed!("set_transform", many, each(many, |at| scene.set_transform(objects[at], there[at])));
     timed!(
+        "set_transforms",
+        many,
+        scene.set_transforms(objects.iter().copied().zip(here.iter().copied()))
+    );
+    timed!(
         "set_material",
         many,
         each(many, |at| scene.set_material(objects[at], materials[(at + 1) % some]))
@@ -174,11 +179,18 @@ fn run_at(gpu: &Gpu, scale: usize, report: &mut Report) -> Result<()> {
     timed!("move_instances", many, scene.move_instances(cluster, 0, &there));
     timed!("remove_instances", many / 2, scene.remove_instances(cluster, (0..many).step_by(2)));
     timed!("add_instances", many / 2, scene.add_instances(cluster, &here[..many / 2]));
+    let buffer = gpu.buffer(&here, wgpu::BufferUsages::STORAGE);
+    let on_gpu = GpuTransforms::new(buffer.slice(..));
+    timed!("set_gpu_transforms, new", many, scene.set_gpu_transforms(cluster, on_gpu));
+    timed!("set_gpu_transforms", many, scene.set_gpu_transforms(cluster, on_gpu));
     scene.remove(cluster)?;
 
     let list: Vec<_> = (0..many).map(draw).collect();
     timed!("sync, new", many, scene.sync(&list));
     timed!("sync, less one", many, scene.sync(&list[1..]));
+    let coarse = [Level { mesh: scene.add_mesh(Shape::quad().data())?, distance: 300.0 }];
+    timed!("set_levels", some, each(some, |at| scene.set_levels(meshes[at], &coarse)));
+    timed!("set_viewer, with levels", 1, scene.set_viewer(Vec3::X));
     scene.sync(&[])?;
 
     let swell = [MorphTarget { positions: (&ball.normals).into(), ..Default::default() }];

@@ -1,4 +1,4 @@
-//! The GPU time of each reflection pass, beside bare traversal and the plain way.
+//! The GPU time of each reflection pass, beside the plain way.
 
 use std::{
     path::PathBuf,
@@ -10,8 +10,7 @@ use clap::Parser;
 use glam::{Vec3, vec3};
 use image::Rgba32FImage;
 use wgpu_rt_reflections::{
-    Cast, Hooks, Indirect, Light, Material, Quality, Ray, Reflections, Roughness, Settings,
-    Timings, Tracer, View, ViewInputs,
+    Indirect, Light, Material, Quality, Roughness, Settings, Timings, Tracer, View, ViewInputs,
 };
 
 use crate::{
@@ -19,10 +18,10 @@ use crate::{
         app::{App, World},
         camera::Camera,
         demo::{STEP, parse_size},
-        device::{Gpu, storage},
+        device::Gpu,
         shape::{Random, Shape, place},
     },
-    measure::{Rays, Report, Samples, row, warm_up},
+    measure::{Report, Samples, row, warm_up},
     room::Room,
     valley::Valley,
     viewer::{self, Viewer},
@@ -118,22 +117,18 @@ fn time_qualities(
     qualities: &[Quality],
     report: &mut Report,
 ) -> Result<()> {
-    let mut camera = app.draw(0.0, Default::default(), true)?;
     for &quality in qualities {
         app.renderer.view.settings.quality = quality;
         warm_up(&app.gpu.clone(), || app.draw(0.0, Default::default(), true))?;
         let mut timings = Vec::new();
         for frame in 0..FRAMES {
-            camera = app.draw(f64::from(frame) * STEP, Default::default(), true)?;
+            app.draw(f64::from(frame) * STEP, Default::default(), true)?;
             app.gpu.wait()?;
             timings.push(app.renderer.view.timings().context("this adapter has no timestamps")?);
         }
         let output =
             app.gpu.read_radiance(app.renderer.view.output().context("nothing was rendered")?)?;
         let pixels = f64::from(output.width() * output.height());
-        // Both are timed on the last frame, whose rays are the ones listed.
-        let (rays, bare_ms) = bare_traversal(app, &camera, quality)?;
-        let (last, _) = still(app, &camera, quality, 5, None)?;
         row!(
             report,
             scene = scene,
@@ -141,7 +136,6 @@ fn time_qualities(
             quality = quality.to_string(),
             indirect = if app.renderer.view.settings.diffuse { "traced" } else { "sky" },
             reflective = output.pixels().filter(|pixel| pixel[3] > 0.0).count() as f64 / pixels,
-            rays_a_pixel = rays as f64 / pixels,
             classify_ms = pass_median(&timings, "classify"),
             cache_ms = pass_median(&timings, "cache"),
             trace_ms = pass_median(&timings, "trace"),
@@ -151,7 +145,6 @@ fn time_qualities(
             total_ms = median(&timings, Timings::total),
             not_tracing_ms =
                 median(&timings, |all| all.total() - all.get("trace").unwrap_or_default()),
-            trace_over_bare = pass_median(&last, "trace") / bare_ms,
             state_mb = app.renderer.view.bytes() as f64 / 1e6,
             cache_mb = app.stage.scene.stats().cache_bytes as f64 / 1e6,
         );
@@ -184,56 +177,6 @@ fn still(
         timings.extend(view.timings());
     }
     Ok((timings, gpu.read_radiance(view.output().context("nothing was rendered")?)?))
-}
-
-/// Lists a frame's rays through hooks, and traces them with no shading. Returns how many
-/// reflection rays there were, and the time of those and of the sun's shadow rays.
-fn bare_traversal(
-    app: &App<impl World>,
-    camera: &Camera,
-    quality: Quality,
-) -> Result<(usize, f64)> {
-    let App { gpu, renderer, stage, .. } = app;
-    let layout = gpu.layout(stage.scene.shader_stages(), &[storage(false)]);
-    let [width, height] = renderer.targets.size();
-    let empty = vec![0u8; (1 + 4 * (width * height) as usize) * size_of::<Ray>()];
-    let lists = gpu.buffer(&empty, wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::COPY_SRC);
-    let hooks = Hooks {
-        wgsl: include_str!("record.wgsl"),
-        layout: Some(&layout),
-        shade: Some("list_hit"),
-        miss: Some("list_miss"),
-        // With this hook the cache traces no rays of its own.
-        ambient: Some("rt_ambient"),
-        ..Default::default()
-    };
-    let inputs = ViewInputs {
-        hook_bindings: Some(&gpu.group(&layout, [lists.as_entire_binding()])),
-        ..renderer.targets.inputs(camera)
-    };
-    let (mut encoder, mut view) =
-        (gpu.encoder(), View::new(Settings { quality, ..Default::default() }));
-    Reflections::with_hooks(&stage.scene, &hooks)?.render(
-        &mut encoder,
-        &stage.scene,
-        &mut view,
-        &inputs,
-    )?;
-    gpu.queue.submit([encoder.finish()]);
-
-    let listed = gpu.read_buffer::<Ray>(&lists)?;
-    let lengths: [u32; 8] = bytemuck::cast(listed[0]);
-    let mut time = 0.0;
-    for (which, cast) in [Cast::Closest, Cast::Shadow]
-        .into_iter()
-        .enumerate()
-        .filter(|&(which, _)| lengths[which] > 0)
-    {
-        let rays: Vec<_> =
-            listed[1 + which..].iter().copied().step_by(2).take(lengths[which] as usize).collect();
-        time += Rays::new(gpu, &rays).time(gpu, &stage.scene, cast)?;
-    }
-    Ok((lengths[0] as usize, time))
 }
 
 /// The relative L1 error.

@@ -100,7 +100,7 @@ fn fly(gpu: &Gpu, arguments: &Arguments, budget: Budget, report: &mut Report) ->
         budget = if budget == Budget::UNLIMITED {
             "none".into()
         } else {
-            budget.build_triangles.to_string()
+            stage.scene.budget().build_triangles.to_string()
         },
         host_ms = Samples::of(times.iter().map(|time| time.host_ms)).median(),
         median_ms = total.median(),

@@ -61,6 +61,9 @@ impl Visible {
         for drawn in stage.draws.values().chain(&stage.synced) {
             let (draw, bounds) = match drawn.source {
                 Source::Mesh(mesh) => (stage.scene.raster_mesh(mesh)?, stage.bounds.get(&mesh)),
+                Source::Rigid(object, mesh) => {
+                    (stage.scene.raster_object(object)?, stage.bounds.get(&mesh))
+                }
                 Source::Posed(object) => (stage.scene.raster_object(object)?, None),
             };
             let is_in_view = |model: &&Mat4| {

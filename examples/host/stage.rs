@@ -22,6 +22,8 @@ pub struct Drawn {
 #[derive(Clone, Copy, Debug)]
 pub enum Source {
     Mesh(MeshId),
+    /// At the level of detail that the scene has chosen for it.
+    Rigid(ObjectId, MeshId),
     Posed(ObjectId),
 }
 
@@ -85,7 +87,7 @@ impl Stage {
         let id = self.scene.add_object(DrawObject::new(mesh, material, model))?;
         self.draws.insert(
             id.into(),
-            Drawn { source: Source::Mesh(mesh), material, transforms: vec![model] },
+            Drawn { source: Source::Rigid(id, mesh), material, transforms: vec![model] },
         );
         Ok(id)
     }

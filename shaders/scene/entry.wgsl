@@ -21,7 +21,7 @@ struct RtGeomEntry {
     // Half floats: the model matrix before `motion_frame`, less the present one.
     motion: array<vec2u, 3>,
     motion_frame: u32,
-    tlas_index: u32,
+    instance: u32,
 }
 
 @group(RT_GROUP) @binding(0) var<storage> rt_entries: array<RtGeomEntry>;

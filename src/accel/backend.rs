@@ -2,12 +2,17 @@
 
 use wgpu::{Buffer, CommandEncoder};
 
-use super::{Submissions, entry_table::EntryTable};
+use super::{
+    Submissions,
+    entry_table::{EntryTable, Move},
+    gpu_moves::GpuMove,
+};
 use crate::{
     Result, RtGeomEntry,
     gpu::{Command, Named, Transfers},
     plan::{
         frame::{FramePlan, InstanceWrite},
+        index::{ClusterIndex, Row},
         inputs::{Capabilities, SizeQueries},
     },
 };
@@ -47,11 +52,21 @@ pub(crate) struct Capacity {
     pub vertices: u32,
     /// What such a buffer needs besides `STORAGE`.
     pub input_usage: wgpu::BufferUsages,
+    /// Whether a kernel can move its instances.
+    pub has_gpu_instances: bool,
 }
 
 /// The data that a plan refers to.
 pub(crate) trait SceneData {
     fn entry(&self, write: &InstanceWrite) -> RtGeomEntry;
+
+    fn is_placed_on_gpu(&self, row: Row) -> bool;
+
+    /// Appends one for each of `rows`.
+    fn pack_moves(&self, rows: &[Row], moves: &mut Vec<Move>);
+
+    /// `None` if the cluster has been removed or is empty.
+    fn gpu_move(&self, cluster: ClusterIndex) -> Option<GpuMove<'_>>;
 
     fn geometry_buffers(&self) -> GeometryBuffers;
 }

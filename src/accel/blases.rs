@@ -101,7 +101,11 @@ pub(super) struct Blases {
 
 /// A software adapter takes over ten times as long to build for fast tracing, and gains little.
 pub(super) fn preference(gpu: &Gpu) -> Flags {
-    if gpu.is_software { Flags::PREFER_FAST_BUILD } else { Flags::PREFER_FAST_TRACE }
+    if gpu.device_type == wgpu::DeviceType::Cpu {
+        Flags::PREFER_FAST_BUILD
+    } else {
+        Flags::PREFER_FAST_TRACE
+    }
 }
 
 /// A shape that the driver sizes by its triangles alone.
@@ -142,6 +146,7 @@ impl Blases {
             // It holds a BLAS's highest index against it too.
             vertices: most,
             input_usage: wgpu::BufferUsages::BLAS_INPUT,
+            has_gpu_instances: false,
         }
     }
 
@@ -265,9 +270,10 @@ impl Blases {
         };
         let mut copies = copies.into_iter();
         for &BlasBuild { geometry, slice, kind, pose, mode, scratch, .. } in &plan.builds {
+            // A slice only ever moves down, so this shape fits a BLAS that was made before it did.
+            let (shape, flags) = self.describe(&slice, kind);
             if mode == BuildMode::Create {
-                let (shape, flags) = self.describe(&slice, kind);
-                self.replace(geometry, Some(self.create(shape, flags)?));
+                self.replace(geometry, Some(self.create(shape.clone(), flags)?));
             }
             let (input, first_vertex) =
                 match self.is_gathered(kind).then(|| copies.next()).flatten() {
@@ -281,9 +287,7 @@ impl Blases {
                         (input, pose.map_or(0, |pose| pose.offset(&slice)))
                     }
                 };
-            let Blas { raw, flags, shape, .. } = self.get(geometry);
-            let (blas, flags, shape, first_index) =
-                (raw.clone(), *flags, shape.clone(), slice.sig.index_offset);
+            let (blas, first_index) = (self.get(geometry).raw.clone(), slice.sig.index_offset);
             self.jobs.builds.push(BlasJob {
                 blas,
                 flags,

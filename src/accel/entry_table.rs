@@ -5,18 +5,22 @@ use encase::ShaderType;
 use glam::Vec3;
 use wgpu::{Buffer, BufferUsages};
 
-use super::backend::Frame;
+use super::{backend::Frame, gpu_moves::GpuMover};
 use crate::{
     Result, RtGeomEntry,
-    gpu::{Gpu, Pipeline, STAGING_CHUNK_BYTES, Source, Table, Transfers, kernel, uniform_bytes},
+    gpu::{
+        Gpu, Pipeline, STAGING_CHUNK_BYTES, SharedGroups, Source, Table, Transfers, kernel,
+        uniform_bytes,
+    },
     plan::{
         Model,
-        frame::{InstanceChange, InstanceWrite},
-        index::Index,
+        frame::{Instance, InstanceChange, InstanceWrite},
+        index::{Index, Row},
+        ranges::Runs,
     },
 };
 
-/// An [`RtGeomEntry`], and after it what the kernel keeps: its motion and its TLAS index.
+/// An [`RtGeomEntry`], and after it what the kernel keeps: its motion and its instance.
 pub(crate) const ROW_BYTES: usize = 128;
 /// A hit names its row in 24 bits.
 const MAX_ROWS: u32 = 1 << 24;
@@ -29,6 +33,7 @@ pub(crate) struct ScatterHeader {
     pub count: u32,
     pub instance_form: u32,
     pub first_instance: u32,
+    pub capacity: u32,
 }
 
 /// What the kernel writes as an instance's transform.
@@ -48,6 +53,14 @@ pub(super) struct InstanceArray<'a> {
     pub form: InstanceForm,
 }
 
+/// `RtMove` in WGSL.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub(crate) struct Move {
+    pub model: Model,
+    pub row: u32,
+}
+
 /// `RtRowWrite` in WGSL.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -55,25 +68,29 @@ pub(crate) struct RowWrite {
     pub entry: RtGeomEntry,
     pub instance_tail: [u32; 4],
     pub row: u32,
-    pub tlas_index: u32,
+    pub instance: u32,
     pub was_traced: u32,
-    pub unused: u32,
+    pub is_placed_on_gpu: u32,
 }
 
 pub(crate) fn source() -> Source {
-    let forms = [
+    let constants = [
         ("RT_NO_INSTANCES", InstanceForm::None as u32),
         ("RT_INVERSE_INSTANCES", InstanceForm::Inverse as u32),
+        ("RT_UNSEEN_MASK", Instance::UNSEEN.into()),
+        ("RT_POSED", RtGeomEntry::SKINNED),
     ];
-    let linker = kernel::base_linker().constants("generated/instance_forms", &forms);
+    let linker = kernel::base_linker().constants("generated/rows", &constants);
     kernel::link(linker, "upkeep/scatter")
 }
 
 #[derive(Debug)]
 pub(crate) struct EntryTable {
     pub table: Table,
-    /// For slides, other moves and whole rows.
-    kernels: [Pipeline; 3],
+    moves: Pipeline,
+    writes: Pipeline,
+    follow_indices: Pipeline,
+    pub gpu_mover: GpuMover,
     /// Bound in place of a buffer of instances.
     placeholder: Buffer,
 }
@@ -85,10 +102,14 @@ const fn per_dispatch<T>() -> usize {
 
 impl EntryTable {
     pub(super) fn new(gpu: &Gpu) -> Result<Self> {
-        let entry_points = ["rt_scatter_slides", "rt_scatter_retransforms", "rt_scatter_rows"];
+        let shader = source().compile(gpu, "rt scatter")?;
+        let kernel = |name| Pipeline::compute(gpu, &shader, name, &SharedGroups::NONE, &[]);
         Ok(Self {
             table: Table::new(gpu, "table rows", ROW_BYTES, BufferUsages::empty()),
-            kernels: kernel::compile(gpu, &source(), entry_points)?,
+            moves: kernel("rt_scatter_moves"),
+            writes: kernel("rt_scatter_rows"),
+            follow_indices: kernel("rt_follow_indices"),
+            gpu_mover: GpuMover::new(gpu, &shader),
             placeholder: gpu.buffer("rt no instances", 64, BufferUsages::STORAGE),
         })
     }
@@ -97,26 +118,58 @@ impl EntryTable {
         self.table.limit.min(MAX_ROWS)
     }
 
-    fn scatter<T: Pod>(
+    /// Has the first `rows` follow the indices of the posed buffer, or else the shared one.
+    pub fn follow_indices(
         &self,
-        (kernel, name): (usize, &'static str),
-        records: &[T],
-        (header, instances): (ScatterHeader, Option<&Buffer>),
+        (runs, is_posed): &(Runs, bool),
+        rows: u32,
         transfers: &mut Transfers,
     ) -> Result<()> {
-        let buffers = [
-            ("rt_rows", &self.table.buffer),
-            ("rt_instances", instances.unwrap_or(&self.placeholder)),
-        ];
-        for piece in records.chunks(per_dispatch::<T>()) {
-            let header = ScatterHeader { count: piece.len() as u32, ..header };
-            let parameters = [&uniform_bytes(&header), bytemuck::cast_slice(piece)];
-            transfers.dispatch(
-                &self.kernels[kernel],
-                (name, &parameters),
-                &buffers,
-                header.count,
-            )?;
+        let mut jobs = kernel::run_jobs(runs);
+        let header = kernel::jobs_header(jobs.len(), rows);
+        jobs.push(kernel::job(&[if *is_posed { RtGeomEntry::SKINNED } else { 0 }]));
+        let parameters = [bytemuck::bytes_of(&header), bytemuck::cast_slice(&jobs)];
+        let buffers = [("rt_rows", &self.table.buffer)];
+        transfers.dispatch(&self.follow_indices, ("rt_jobs", &parameters), &buffers, rows)
+    }
+}
+
+/// The buffers that the kernels write, and the header that describes those.
+pub(super) struct ScatterTarget<'a> {
+    pub header: ScatterHeader,
+    pub buffers: [(&'static str, &'a Buffer); 2],
+}
+
+impl ScatterTarget<'_> {
+    /// Sends one record for each of `items`, to the variable that `kernel` names.
+    fn scatter<I, T: Pod>(
+        &self,
+        (kernel, name): (&Pipeline, &'static str),
+        items: &[I],
+        mut pack: impl FnMut(&[I], &mut Vec<T>),
+        transfers: &mut Transfers,
+    ) -> Result<()> {
+        /// So many records stay in the nearest cache until they are staged.
+        const BATCH: usize = 128;
+        let mut records = Vec::with_capacity(items.len().min(BATCH));
+        for piece in items.chunks(per_dispatch::<T>()) {
+            let count = piece.len() as u32;
+            let header = uniform_bytes(&ScatterHeader { count, ..self.header });
+            let size = header.len() + piece.len() * size_of::<T>();
+            let parameters = transfers.fill_parameters(size as u64, |write| {
+                write(&header);
+                for batch in piece.chunks(BATCH) {
+                    records.clear();
+                    pack(batch, &mut records);
+                    write(bytemuck::cast_slice(&records));
+                }
+            })?;
+            let [rows, instances] = self.buffers;
+            transfers.run(
+                kernel,
+                &[(name, &parameters), rows, instances],
+                kernel::workgroups(count),
+            );
         }
         Ok(())
     }
@@ -133,35 +186,37 @@ impl Frame<'_> {
     ) -> Result<()> {
         let Self { plan, scene, entries, transfers } = self;
         entries.table.fit(transfers, plan.row_count.into())?;
-        let (origin_shift, frame) = (plan.origin_shift, plan.frame as u32);
-        let target = (
-            ScatterHeader {
-                origin_shift,
-                frame,
+        let target = ScatterTarget {
+            header: ScatterHeader {
+                origin_shift: plan.origin_shift,
+                frame: plan.frame as u32,
                 count: 0,
                 instance_form: instances.map_or(InstanceForm::None, |array| array.form) as u32,
                 first_instance: instances.map_or(0, |array| array.offset),
+                capacity: plan.tlas.capacity,
             },
-            instances.map(|array| array.buffer),
-        );
-        entries.scatter((0, "rt_slides"), &plan.slides, target, transfers)?;
-        entries.scatter((1, "rt_retransforms"), &plan.retransforms, target, transfers)?;
-        let mut records = Vec::new();
-        for writes in plan.writes.chunks(per_dispatch::<RowWrite>()) {
-            records.clear();
-            records.extend(writes.iter().map(|write| {
-                let entry = scene.entry(write);
-                RowWrite {
-                    entry,
-                    instance_tail: on_write(write, &entry.model),
-                    row: write.row.get(),
-                    tlas_index: write.instance.index.get(),
-                    was_traced: (write.change != InstanceChange::Arrived).into(),
-                    unused: 0,
-                }
-            }));
-            entries.scatter((2, "rt_writes"), &records, target, transfers)?;
-        }
-        Ok(())
+            buffers: [
+                ("rt_rows", &entries.table.buffer),
+                ("rt_instances", instances.map_or(&entries.placeholder, |array| array.buffer)),
+            ],
+        };
+        let pack_moves = |rows: &[Row], moves: &mut _| scene.pack_moves(rows, moves);
+        target.scatter((&entries.moves, "rt_moves"), &plan.moves, pack_moves, transfers)?;
+        let gpu_moves = plan.gpu_moves.iter().filter_map(|&cluster| scene.gpu_move(cluster));
+        entries.gpu_mover.run(&gpu_moves.collect::<Vec<_>>(), &target, transfers)?;
+        let mut record = |write: &InstanceWrite| {
+            let (entry, InstanceWrite { row, instance, change, .. }) = (scene.entry(write), *write);
+            RowWrite {
+                entry,
+                instance_tail: on_write(write, &entry.model),
+                row: row.get(),
+                instance: instance.index.get() | u32::from(instance.mask()) << 24,
+                was_traced: (change != InstanceChange::Arrived).into(),
+                is_placed_on_gpu: scene.is_placed_on_gpu(row).into(),
+            }
+        };
+        let pack_writes =
+            |writes: &[_], records: &mut Vec<_>| records.extend(writes.iter().map(&mut record));
+        target.scatter((&entries.writes, "rt_writes"), &plan.writes, pack_writes, transfers)
     }
 }

@@ -7,6 +7,7 @@ mod backend;
 mod builds;
 pub(crate) mod entry_table;
 pub(crate) mod gather;
+pub(crate) mod gpu_moves;
 pub(crate) mod software;
 
 // A browser has no acceleration structures, and no wgpu-hal.
@@ -35,6 +36,7 @@ pub(crate) use backend::{Capacity, GeometryBuffers, MeshBuffers, SceneData};
 pub use builds::{Builds, Submissions};
 use builds::{InFlight, Pending, lock};
 use entry_table::EntryTable;
+pub use gpu_moves::{GpuTransforms, MatrixLayout};
 
 use crate::{
     Builder, Error, Result,

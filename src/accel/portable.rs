@@ -12,13 +12,15 @@ use crate::{
     Result,
     gpu::{Command, Gpu, Grid, Named, Pipeline, SharedGroups, kernel, version},
     plan::{
-        GeomSlice, Model,
-        changes::Move,
+        GeomSlice,
         frame::TlasWork,
         index::{GeometryIndex, Index, IndexVec, Row, TlasIndex},
         inputs::{BlasKind, Capabilities, CompactionSupport, SizeQueries, Sizes},
     },
 };
+
+/// So many stay in the cache until they are applied.
+const MOVES_AT_ONCE: usize = 128;
 
 #[derive(Debug)]
 pub(super) struct Portable {
@@ -120,17 +122,17 @@ impl Backend for Portable {
             self.work.old_tlas = Some(old.raw);
         }
 
-        let mut change = |row: Row, change: &dyn Fn(Model) -> Model| {
-            if let Some(instance) =
-                self.indices[row].and_then(|index| tlas[index.position()].as_mut())
-            {
-                instance.transform = bytemuck::cast(change(bytemuck::cast(instance.transform)));
+        let mut moves = Vec::new();
+        for rows in plan.moves.chunks(MOVES_AT_ONCE) {
+            frame.scene.pack_moves(rows, &mut moves);
+            for (&row, new) in rows.iter().zip(moves.drain(..)) {
+                if let Some(instance) =
+                    self.indices[row].and_then(|at| tlas[at.position()].as_mut())
+                {
+                    instance.transform = bytemuck::cast(new.model);
+                }
             }
-        };
-        plan.slides.iter().for_each(|slide| {
-            change(slide.row(), &|model| model.with_translation(slide.translation))
-        });
-        plan.retransforms.iter().for_each(|new| change(new.row(), &|_| new.model));
+        }
         frame.write_rows(None, |write, &model| {
             let (instance, row) = (write.instance, write.row.get());
             let (blas, mask) = (&self.blases.get(instance.geometry).raw, instance.mask());

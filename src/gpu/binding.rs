@@ -10,6 +10,10 @@ use wgpu::{
 };
 
 use super::{Gpu, Shader};
+use crate::{
+    Result,
+    error::{check_limit, ensure},
+};
 
 /// A resource, and the name of the WGSL variable that it is for.
 pub(crate) type Named<'a> = (&'static str, BindingResource<'a>);
@@ -168,6 +172,29 @@ pub(crate) struct BufferRange {
 }
 
 impl BufferRange {
+    /// Checks a host's range of `what`. The result starts at the aligned offset at or before it, and
+    /// comes with how many bytes in the range begins.
+    pub fn storage(
+        gpu: &Gpu,
+        what: &str,
+        range: wgpu::BufferSlice,
+        alignment: u32,
+    ) -> Result<(Self, u32)> {
+        let (buffer, start) = (range.buffer(), range.offset());
+        let is_storage = buffer.usage().contains(wgpu::BufferUsages::STORAGE);
+        ensure!(is_storage, "a buffer of {what} lacks the usage STORAGE");
+        ensure!(range.size() > 0, "a range of {what} is empty");
+        ensure!(
+            start.is_multiple_of(alignment.into()),
+            "a range of {what} starts at {start}, not at a multiple of {alignment}"
+        );
+        let skipped = start % u64::from(gpu.device.limits().min_storage_buffer_offset_alignment);
+        let size = (skipped + range.size()).next_multiple_of(4);
+        check_limit("bytes in a range of a buffer", size, gpu.max_buffer_bytes)?;
+        let (buffer, size) = (buffer.clone(), wgpu::BufferSize::new(size));
+        Ok((Self { buffer, offset: start - skipped, size }, skipped as u32))
+    }
+
     pub fn resource(&self) -> BindingResource<'_> {
         let Self { buffer, offset, size } = self;
         BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: *offset, size: *size })

@@ -1,7 +1,7 @@
 //! Kernels: compute shaders with one thread for each item, which upkeep runs ahead of the builds.
 
 use super::{Gpu, Grid, Linker, Pipeline, SharedGroups, Source};
-use crate::{MAX_COORDINATE, Result};
+use crate::{MAX_COORDINATE, Result, plan::ranges::Runs};
 
 /// Threads in a workgroup, and workgroups in a row of a dispatch.
 pub(crate) const WIDTH: u32 = 128;
@@ -40,4 +40,14 @@ pub(crate) fn grid(workgroups: u32) -> Grid {
 /// `RtJobs` in `jobs.wgsl`, up to its array.
 pub(crate) fn jobs_header(jobs: usize, threads: u32) -> [u32; 4] {
     [jobs as u32, threads, 0, 0]
+}
+
+/// A job that is only its first few words.
+pub(crate) fn job(words: &[u32]) -> [u32; 16] {
+    std::array::from_fn(|at| words.get(at).copied().unwrap_or(0))
+}
+
+/// One job for each run: where it began, and how far it moved.
+pub(crate) fn run_jobs(runs: &Runs) -> Vec<[u32; 16]> {
+    runs.0.iter().map(|run| job(&[run.start, run.shift])).collect()
 }

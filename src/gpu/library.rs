@@ -112,10 +112,13 @@ pub(crate) const FILES: &[(&str, &str)] = files![
     "upkeep/decode",
     "upkeep/fill_atlas",
     "upkeep/gather",
+    "upkeep/gpu_moves",
     "upkeep/jobs",
     "upkeep/kernel",
     "upkeep/nothing",
     "upkeep/pose",
+    "upkeep/repack",
+    "upkeep/rows",
     "upkeep/scatter",
     "upkeep/shift_cells",
 ];

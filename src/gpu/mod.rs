@@ -35,7 +35,7 @@ pub(crate) struct Gpu {
     pub queue: wgpu::Queue,
     pub features: wgpu::Features,
     pub backend: wgpu::Backend,
-    pub is_software: bool,
+    pub device_type: wgpu::DeviceType,
     /// The largest buffer that can be bound whole. Index offsets are 32-bit byte counts.
     pub max_buffer_bytes: u64,
     pub pipeline_cache: Option<wgpu::PipelineCache>,
@@ -50,7 +50,7 @@ impl Gpu {
             queue: queue.clone(),
             features: device.features(),
             backend: info.backend,
-            is_software: info.device_type == wgpu::DeviceType::Cpu,
+            device_type: info.device_type,
             max_buffer_bytes: (limits.max_storage_buffer_binding_size)
                 .min(limits.max_buffer_size)
                 .min(u32::MAX.into()),

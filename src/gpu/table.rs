@@ -14,6 +14,8 @@ use crate::{
 
 /// Smaller tables are not worth resizing.
 const LEAST_BYTES: u64 = 1 << 16;
+/// Fewer bytes of holes are not worth closing.
+const LEAST_WASTE: u64 = 1 << 20;
 
 /// An array of equal elements on the GPU.
 #[derive(Debug)]
@@ -83,15 +85,26 @@ impl Pool {
         Self { table: Table::new(gpu, what, stride, usage), ranges: Ranges::default() }
     }
 
-    /// Refuses a length that `reserve` would refuse, without allocating.
+    /// Refuses a length that would not fit even with the holes closed.
     pub fn check(&self, length: u64) -> Result<()> {
-        check_limit(self.table.what, self.ranges.end_after(length), self.table.limit)
+        check_limit(self.table.what, u64::from(self.ranges.used()) + length, self.table.limit)
+    }
+
+    /// Whether `length` fits only once the holes are closed.
+    pub fn is_too_fragmented(&self, length: u64) -> bool {
+        self.ranges.end_after(length) > self.table.limit.into()
+    }
+
+    /// Whether only its holes keep the buffer from shrinking.
+    pub fn is_wasteful(&self) -> bool {
+        let [used, end] = [self.ranges.used(), self.ranges.end()].map(u64::from);
+        end > 4 * used && (end - used) * self.table.stride > LEAST_WASTE
     }
 
     /// Makes sure that `ranges.allocate(length)` will lie inside the buffer.
     pub fn reserve(&mut self, transfers: &mut Transfers, length: u64) -> Result<()> {
-        self.check(length)?;
         let end = self.ranges.end_after(length);
+        check_limit(self.table.what, end, self.table.limit)?;
         if end * self.table.stride <= self.table.buffer.size() {
             return Ok(());
         }

@@ -36,15 +36,20 @@ fn total_bytes(parts: &[&[u8]]) -> u64 {
 impl Staged {
     /// Puts `parts` at its start, end to end.
     pub fn fill(&self, parts: &[&[u8]]) -> Result<()> {
+        self.fill_with(|write| parts.iter().for_each(|part| write(part)))
+    }
+
+    /// The same, for the parts that `fill` hands to its argument.
+    fn fill_with(&self, fill: impl FnOnce(&mut dyn FnMut(&[u8]))) -> Result<()> {
         let mut mapped = (self
             .buffer
             .get_mapped_range_mut(self.offset..self.offset + self.capacity))
         .map_err(|error| Error::Gpu(format!("the device is lost or out of memory: {error}")))?;
         let mut at = 0;
-        for part in parts {
+        fill(&mut |part| {
             mapped.slice(at..at + part.len()).copy_from_slice(part);
             at += part.len();
-        }
+        });
         Ok(())
     }
 
@@ -145,6 +150,18 @@ impl Transfers {
         Ok(own)
     }
 
+    /// The same, with the `size` bytes that `fill` hands to its argument, a part at a time.
+    pub fn fill_parameters(
+        &mut self,
+        size: u64,
+        fill: impl FnOnce(&mut dyn FnMut(&[u8])),
+    ) -> Result<Buffer> {
+        let (own, staged) = (self.parameter_buffer(size), self.allocate(size));
+        staged.fill_with(fill)?;
+        self.pending.push(staged.copy(size, &own, 0));
+        Ok(own)
+    }
+
     /// Runs a kernel on at least `threads` threads. It finds `parameters`, end to end, in the
     /// variable that they name. Call it within [`Gpu::checked`].
     pub fn dispatch(
@@ -164,6 +181,17 @@ impl Transfers {
         &mut self,
         pipeline: &Pipeline,
         buffers: &[(&'static str, &Buffer)],
+        workgroups: u32,
+    ) {
+        self.run_with(pipeline, buffers, &SharedGroups::NONE, workgroups);
+    }
+
+    /// The same, for a kernel that has other groups too.
+    pub fn run_with(
+        &mut self,
+        pipeline: &Pipeline,
+        buffers: &[(&'static str, &Buffer)],
+        shared: &SharedGroups<BindGroup>,
         workgroups: u32,
     ) {
         if workgroups == 0 {
@@ -186,11 +214,7 @@ impl Transfers {
             self.groups.len() - 1
         });
         self.groups[at].is_used = true;
-        self.pending.push(pipeline.run(
-            &self.groups[at].group,
-            &SharedGroups::NONE,
-            kernel::grid(workgroups),
-        ));
+        self.pending.push(pipeline.run(&self.groups[at].group, shared, kernel::grid(workgroups)));
     }
 
     /// Takes everything pending. Staging memory comes back once `encoder` has been submitted.

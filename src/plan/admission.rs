@@ -1,18 +1,20 @@
 //! One frame's BLAS work: what the budgets and the memory cap let in.
 
-use glam::Vec3;
 use rustc_hash::FxHashMap;
 
 use super::{
-    budget::{Candidate, Priority, Resident, Room, Structure, plan_builds},
+    budget::Work,
     cadence::{Refresh, Stale, plan_refreshes},
+    choice::{Choice, Chooser},
     compaction::Compactor,
     frame::{BlasBuild, BuildMode, FramePlan, ScratchOffset},
     index::GeometryIndex,
-    inputs::{BlasKind, DrawList, SizeQueries, Sizes},
-    memory::{FRAMES_IN_FLIGHT, Ledger},
+    inputs::{BlasKind, DrawList, Geometry, SizeQueries, Sizes},
+    memory::{FRAMES_IN_FLIGHT, Ledger, Room},
     placement::Placement,
+    ranking::{Candidate, Footprint, Priority, Ranking, Resident},
     residency::{Blas, Residency, TracedPose},
+    viewers::Viewers,
 };
 use crate::Result;
 
@@ -29,49 +31,46 @@ pub(super) struct Admission<'a, 'changes, L> {
     pub plan: &'a mut FramePlan<'changes>,
     /// What is left under the cap. Each step takes from it.
     pub room: Room,
-    pub viewer: Vec3,
+    pub viewers: &'a Viewers,
     /// The most triangles of one BLAS that this frame builds.
     pub largest_part: u32,
-    /// The frame of the oldest distance that has been used.
-    pub ranked_as_of: u64,
 }
 
 impl<L: DrawList> Admission<'_, '_, L> {
     /// Builds what waits, and gives the TLAS a new `capacity`. Returns how many BLAS are shut out.
-    pub fn build_and_evict(&mut self, triangles: u64, capacity: Option<u32>) -> Result<u32> {
-        let tlas = capacity
-            .map(|capacity| Ok((capacity, self.sizes.tlas_sizes(capacity)?)))
-            .transpose()?;
-        let mut candidates = Vec::with_capacity(self.residency.unbuilt.len() + 1);
-        for at in 0..self.residency.unbuilt.len() {
-            candidates.push(self.blas_candidate(self.residency.unbuilt[at])?);
+    pub fn build_and_evict(&mut self, allowed: Work, capacity: Option<u32>) -> Result<u32> {
+        let mut tlas = None;
+        if let Some(capacity) = capacity {
+            let sizes = self.sizes.tlas_sizes(capacity)?;
+            tlas =
+                self.tlas_footprint(capacity, sizes).map(|footprint| (footprint, capacity, sizes));
         }
-        // Last, so that what this evicts is not built again in the same frame.
-        candidates.extend(tlas.and_then(|(capacity, sizes)| self.tlas_candidate(capacity, sizes)));
-        let (mut room, frame) = (self.room, self.plan.frame);
-        let chosen = plan_builds(candidates, triangles, frame, &mut room, || self.residents());
-        self.room = room;
+        self.update_queue()?;
+        let wanted =
+            self.residency.ranking.queue.total_bytes + tlas.map_or(0, |tlas| tlas.0.peak());
+        if wanted > self.room.eventually {
+            self.update_residents();
+        }
 
-        chosen.evict.into_iter().for_each(|geometry| self.evict(geometry));
-        for structure in chosen.build {
-            match (structure, tlas) {
-                (Structure::Blas(geometry), _) => self.create(geometry),
-                (Structure::Tlas, Some((capacity, sizes))) => {
-                    let old = std::mem::replace(&mut self.ledger.tlas, sizes);
-                    self.ledger.retire(frame, old.structure);
-                    self.plan.tlas.capacity = capacity;
-                }
-                (Structure::Tlas, None) => unreachable!("it is a candidate only with a capacity"),
-            }
+        let (Ranking { queue, residents, .. }, frame) =
+            (&mut self.residency.ranking, self.plan.frame);
+        let mut chooser = Chooser { room: &mut self.room, residents, choice: Choice::default() };
+        if let Some((footprint, capacity, sizes)) = tlas
+            && chooser.reserve(footprint, Priority::HIGHEST).is_ok()
+            && chooser.take(footprint)
+        {
+            let old = std::mem::replace(&mut self.ledger.tlas, sizes);
+            self.ledger.retire(frame, old.structure);
+            self.plan.tlas.capacity = capacity;
         }
-        let mut unbuilt = std::mem::take(&mut self.residency.unbuilt);
-        unbuilt.retain(|&geometry| !self.residency[geometry].is_ready());
-        self.residency.unbuilt = unbuilt;
-        Ok(chosen.shut_out.min(self.residency.unbuilt.len()) as u32)
+        let Choice { build, evict, shut_out } = chooser.choose(queue, allowed, frame);
+        evict.into_iter().for_each(|geometry| self.evict(geometry));
+        build.into_iter().try_for_each(|geometry| self.create(geometry))?;
+        Ok(shut_out as u32)
     }
 
-    /// A smaller TLAS is a candidate only if it fits at once: it is not worth an eviction.
-    fn tlas_candidate(&mut self, capacity: u32, sizes: Sizes) -> Option<Candidate> {
+    /// A smaller TLAS is considered only if it fits at once: it is not worth an eviction.
+    fn tlas_footprint(&mut self, capacity: u32, sizes: Sizes) -> Option<Footprint> {
         let bytes = sizes.structure + FRAMES_IN_FLIGHT * sizes.max_scratch();
         let grows = capacity > self.plan.tlas.capacity;
         if grows && bytes > self.room.eventually + self.ledger.blas {
@@ -85,42 +84,97 @@ impl<L: DrawList> Admission<'_, '_, L> {
             }
             self.room.eventually += std::mem::take(&mut self.ledger.posed_scratch);
         }
-        let candidate = Candidate {
-            structure: Structure::Tlas,
-            priority: Priority::HIGHEST,
-            triangles: 0,
-            bytes,
-            scratch: 0,
-            is_urgent: true,
-            waiting_since: 0,
-        };
-        (grows || bytes <= self.room.now.min(self.room.eventually)).then_some(candidate)
+        let fits = bytes <= self.room.now.min(self.room.eventually);
+        (grows || fits).then_some(Footprint { bytes, scratch: 0 })
     }
 
-    fn blas_candidate(&mut self, geometry: GeometryIndex) -> Result<Candidate> {
-        let priority = self.priority(geometry);
-        let record = &mut self.residency[geometry];
-        let triangles = record.slice.triangles();
-        let sizes = match record.new_blas {
-            Some((_, sizes)) => sizes,
-            None => {
-                let kind = match self.list.geometry(geometry).pose {
-                    Some(_) => BlasKind::Posed,
-                    None => BlasKind::Static { is_compactable: self.compactor.wants(triangles) },
-                };
-                record.new_blas.insert((kind, self.sizes.blas_sizes(&record.slice, kind)?)).1
+    fn update_queue(&mut self) -> Result<()> {
+        let ranking = &mut self.residency.ranking;
+        ranking.stale.extend(ranking.measured.take_stale(self.viewers));
+        for geometry in ranking.stale.take() {
+            let ranking = &mut self.residency.ranking;
+            if self.ledger.cap.is_some() {
+                ranking.stale_residents.insert(geometry);
             }
+            if self.residency.unbuilt.contains(&geometry) {
+                let is_postponed = !self.measure(geometry);
+                let candidate = self.candidate(geometry)?;
+                self.residency.ranking.queue.insert(candidate);
+                self.residency.ranking.stale.extend(is_postponed.then_some(geometry));
+            } else {
+                ranking.queue.remove(geometry);
+            }
+        }
+        Ok(())
+    }
+
+    fn update_residents(&mut self) {
+        let resident = |residency: &Residency, geometry, priority| {
+            Some(Resident { priority, geometry, bytes: residency.blas(geometry)?.sizes.structure })
         };
-        let (record, [start, end]) = (&self.residency[geometry], self.next_part(geometry));
+        for geometry in self.residency.ranking.stale_residents.take() {
+            self.residency.ranking.residents.remove(geometry);
+            if self.residency.blas(geometry).is_some() && self.residency[geometry].claims > 0 {
+                let is_postponed = !self.measure(geometry);
+                let found = resident(self.residency, geometry, self.residency[geometry].priority);
+                let ranking = &mut self.residency.ranking;
+                found.into_iter().for_each(|found| ranking.residents.insert(found, false));
+                ranking.stale_residents.extend(is_postponed.then_some(geometry));
+            }
+        }
+        // What stands in is needed as soon as its successor. Other orphans go in this frame anyway.
+        let mut orphans: FxHashMap<_, _> =
+            self.residency.orphans.iter().map(|&orphan| (orphan, Priority::LOWEST)).collect();
+        for (shown, wanted) in self.placement.stand_ins() {
+            let priority = self.residency[wanted].priority;
+            orphans.entry(shown).and_modify(|known| *known = priority.min(*known));
+        }
+        for (orphan, priority) in orphans {
+            if let Some(found) = resident(self.residency, orphan, priority) {
+                self.residency.ranking.residents.insert(found, true);
+            }
+        }
+    }
+
+    /// Returns whether its priority is now up to date.
+    fn measure(&mut self, geometry: GeometryIndex) -> bool {
+        if !self.residency.ranking.measured.contains(geometry) {
+            let slack = self.residency.measure(geometry, self.list, self.viewers, self.plan.frame);
+            let Some(slack) = slack else { return false };
+            self.residency.ranking.measured.watch(geometry, slack);
+        }
+        true
+    }
+
+    fn candidate(&mut self, geometry: GeometryIndex) -> Result<Candidate> {
+        let ([start, end], mut footprint) = (self.next_part(geometry), Footprint::default());
+        if self.ledger.cap.is_some() {
+            let (_, sizes) = self.new_blas(geometry)?;
+            footprint.bytes = if start == 0 { sizes.structure } else { 0 };
+            footprint.scratch = sizes.build_transient().max(sizes.max_scratch());
+        }
+        let record = &self.residency[geometry];
         Ok(Candidate {
-            structure: Structure::Blas(geometry),
-            priority,
+            can_wait: !record.is_urgent,
+            priority: record.priority,
+            geometry,
             triangles: end - start,
-            bytes: if start == 0 { sizes.structure } else { 0 },
-            scratch: sizes.build_transient().max(sizes.max_scratch()),
-            is_urgent: record.is_urgent,
+            footprint,
             waiting_since: record.waiting_since,
         })
+    }
+
+    fn new_blas(&mut self, geometry: GeometryIndex) -> Result<(BlasKind, Sizes)> {
+        let record = &mut self.residency[geometry];
+        if let Some(known) = record.new_blas {
+            return Ok(known);
+        }
+        let Geometry { slice, pose, .. } = self.list.geometry(geometry);
+        let kind = match pose {
+            Some(_) => BlasKind::Posed,
+            None => BlasKind::Static { is_compactable: self.compactor.wants(slice.triangles()) },
+        };
+        Ok(*record.new_blas.insert((kind, self.sizes.blas_sizes(slice, kind)?)))
     }
 
     fn next_part(&self, geometry: GeometryIndex) -> [u32; 2] {
@@ -131,38 +185,6 @@ impl<L: DrawList> Admission<'_, '_, L> {
         [record.progress, record.progress + size]
     }
 
-    fn residents(&mut self) -> Vec<Resident> {
-        let blases: Vec<_> = self
-            .residency
-            .blases()
-            .map(|(geometry, blas)| (geometry, blas.sizes.structure))
-            .collect();
-        // What stands in is needed as soon as its successor. Other orphans go in this frame anyway.
-        let mut stand_ins = FxHashMap::default();
-        for (shown, wanted) in self.placement.stand_ins().collect::<Vec<_>>() {
-            let (priority, known) =
-                (self.priority(wanted), stand_ins.entry(shown).or_insert(Priority::LOWEST));
-            *known = known.min(priority);
-        }
-        let resident = |(geometry, bytes)| {
-            let is_superseded = self.residency[geometry].claims == 0;
-            let priority = if is_superseded {
-                stand_ins.get(&geometry).copied().unwrap_or(Priority::LOWEST)
-            } else {
-                self.priority(geometry)
-            };
-            Resident { geometry, bytes, priority, is_superseded }
-        };
-        blases.into_iter().map(resident).collect()
-    }
-
-    fn priority(&mut self, geometry: GeometryIndex) -> Priority {
-        let (priority, measured_in) =
-            self.residency.priority(geometry, self.list, self.viewer, self.plan.frame);
-        self.ranked_as_of = self.ranked_as_of.min(measured_in);
-        priority
-    }
-
     fn evict(&mut self, geometry: GeometryIndex) {
         self.residency.retire_blas(geometry, self.ledger, self.plan);
         if self.residency[geometry].claims > 0 {
@@ -171,10 +193,11 @@ impl<L: DrawList> Admission<'_, '_, L> {
         self.placement.invalidate(geometry, self.list, self.residency);
     }
 
-    fn create(&mut self, geometry: GeometryIndex) {
-        let (kind, sizes) =
-            self.residency[geometry].new_blas.expect("every candidate has been sized");
-        let (pose, slice) = (self.list.geometry(geometry).pose, self.residency[geometry].slice);
+    fn create(&mut self, geometry: GeometryIndex) -> Result<()> {
+        let (kind, sizes) = self.new_blas(geometry)?;
+        let &Geometry { slice, pose, .. } = self.list.geometry(geometry);
+        self.residency[geometry].slice = slice;
+        self.residency.ranking.stale.insert(geometry);
         let (part, scratch) = (self.next_part(geometry), ScratchOffset::Transient(0));
         let mode = if part[0] == 0 { BuildMode::Create } else { BuildMode::Continue };
         if mode == BuildMode::Create {
@@ -184,7 +207,7 @@ impl<L: DrawList> Admission<'_, '_, L> {
         self.plan.builds.push(build);
         if !build.is_finished() {
             self.residency[geometry].progress = part[1];
-            return;
+            return Ok(());
         }
         let (serial, built_in) = (self.residency.next_serial(), self.plan.frame);
         let pose = pose.map(|slot| TracedPose { slot, ..Default::default() });
@@ -197,10 +220,12 @@ impl<L: DrawList> Admission<'_, '_, L> {
             self.compactor.enqueue(geometry, serial, built_in);
         }
         self.placement.invalidate(geometry, self.list, self.residency);
+        Ok(())
     }
 
     fn push_build(&mut self, geometry: GeometryIndex, mode: BuildMode) {
         let record = &mut self.residency[geometry];
+        record.slice = self.list.geometry(geometry).slice;
         let blas = record.blas.as_mut().expect("only a BLAS that exists is built");
         blas.built_in = self.plan.frame;
         self.plan.builds.push(BlasBuild {
@@ -227,9 +252,11 @@ impl<L: DrawList> Admission<'_, '_, L> {
         }
         let candidates = stale.iter().filter_map(|&geometry| self.stale(geometry)).collect();
         for (geometry, refresh) in plan_refreshes(candidates, triangles, &mut self.room.now) {
+            // A refit must find the indices that the build found.
+            let is_in_place = self.residency[geometry].slice == self.list.geometry(geometry).slice;
             let pose = self.residency.blas_mut(geometry).and_then(|blas| blas.pose.as_mut());
             let pose = pose.expect("what is stale has a posed BLAS");
-            let refits = may_refit && refresh == Refresh::Refit;
+            let refits = may_refit && is_in_place && refresh == Refresh::Refit;
             *pose = TracedPose {
                 slot: pose.slot.other(),
                 swapped_in: self.plan.frame,
@@ -246,6 +273,8 @@ impl<L: DrawList> Admission<'_, '_, L> {
 
     /// `None` if its BLAS was evicted: the next one is built from the newest pose.
     fn stale(&mut self, geometry: GeometryIndex) -> Option<Stale> {
+        self.residency.blas(geometry)?;
+        self.residency.measure(geometry, self.list, self.viewers, self.plan.frame);
         let blas = self.residency.blas(geometry)?;
         Some(Stale {
             geometry,
@@ -253,7 +282,7 @@ impl<L: DrawList> Admission<'_, '_, L> {
             triangles: self.residency[geometry].slice.triangles(),
             scratch: blas.sizes.max_scratch(),
             refits: blas.pose?.refits,
-            distance: self.priority(geometry).distance,
+            distance: self.residency[geometry].priority.distance,
         })
     }
 
@@ -283,6 +312,7 @@ impl<L: DrawList> Admission<'_, '_, L> {
             self.plan,
         )?;
         for &(geometry, _) in &self.plan.compact {
+            self.residency.ranking.stale.insert(geometry);
             self.placement.invalidate(geometry, self.list, self.residency);
         }
         Ok(())

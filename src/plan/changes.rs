@@ -4,88 +4,69 @@
 
 use std::slice::from_ref;
 
-use bytemuck::{Pod, Zeroable};
-use glam::{DVec3, Vec3};
+use glam::DVec3;
 
 use super::{
     Model,
-    index::{GeometryIndex, Index, IndexSet, IndexVec, Row, clear_for_reuse},
+    index::{Bits, ClusterIndex, GeometryIndex, IndexSet, IndexVec, Row, clear_for_reuse},
     models_dirty,
+    viewers::Viewers,
 };
 
-/// A row's new transform, laid out as the GPU reads it.
-pub(crate) trait Move: Pod {
-    fn row(&self) -> Row;
+/// The rows whose transforms differ from what the live TLAS has.
+#[derive(Debug, Default)]
+pub(crate) struct Moves {
+    rows: Vec<Row>,
+    /// What the live TLAS has for each of them.
+    baked: Vec<Model>,
+    is_listed: Bits<Row>,
+    /// Where each is in those lists.
+    positions: IndexVec<Row, u32>,
 }
 
-/// A move that keeps rotation and scale.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-pub(crate) struct Slide {
-    pub translation: Vec3,
-    pub row: u32,
-}
+impl Moves {
+    pub fn rows(&self) -> &[Row] {
+        &self.rows
+    }
 
-/// Any other move.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-pub(crate) struct Retransform {
-    pub model: Model,
-    pub row: u32,
-}
+    pub fn baked(&self) -> &[Model] {
+        &self.baked
+    }
 
-impl Move for Slide {
     #[inline]
-    fn row(&self) -> Row {
-        Row::new(self.row)
-    }
-}
-
-impl Move for Retransform {
-    #[inline]
-    fn row(&self) -> Row {
-        Row::new(self.row)
-    }
-}
-
-/// Moves of one kind, and beside each what the live TLAS has instead.
-#[derive(Debug)]
-pub(crate) struct Journal<M, Baked> {
-    pub moves: Vec<M>,
-    pub baked: Vec<Baked>,
-}
-
-impl<M, Baked> Default for Journal<M, Baked> {
-    fn default() -> Self {
-        Self { moves: Vec::new(), baked: Vec::new() }
-    }
-}
-
-/// Where in a journal each row's move was last put. Stale values are told by the row found there.
-type Positions = IndexVec<Row, u32>;
-
-impl<M: Move, Baked> Journal<M, Baked> {
-    #[inline]
-    fn push(&mut self, positions: &mut Positions, new: M, baked: Baked) {
-        positions[new.row()] = self.moves.len() as u32;
-        self.moves.push(new);
-        self.baked.push(baked);
+    pub fn contains(&self, row: Row) -> bool {
+        self.is_listed.contains(row)
     }
 
-    /// Cancels the row's move, if it has one.
-    #[inline]
-    fn cancel(&mut self, positions: &mut Positions, row: Row) -> Option<Baked> {
-        let last = self.moves.last()?;
-        let position = positions[row];
-        self.moves.get(position as usize).filter(|found| found.row() == row)?;
-        positions[last.row()] = position;
-        self.moves.swap_remove(position as usize);
-        Some(self.baked.swap_remove(position as usize))
+    #[inline(always)]
+    fn record(&mut self, row: Row, before: &Model, model: &Model) {
+        if self.is_listed.insert(row) {
+            self.positions[row] = self.rows.len() as u32;
+            self.rows.push(row);
+            self.baked.push(*before);
+        } else if !models_dirty(from_ref(model), from_ref(&self.baked[self.position(row)])) {
+            self.cancel(row);
+        }
     }
 
-    fn clear(&mut self) {
-        clear_for_reuse(&mut self.moves);
+    fn position(&self, row: Row) -> usize {
+        self.positions[row] as usize
+    }
+
+    /// The row must be listed.
+    #[cold]
+    fn cancel(&mut self, row: Row) {
+        let position = self.position(row);
+        self.positions[self.rows[self.rows.len() - 1]] = position as u32;
+        self.is_listed.remove(self.rows.swap_remove(position));
+        self.baked.swap_remove(position);
+    }
+
+    fn clear(&mut self, row_end: u32) {
+        self.is_listed.clear(&self.rows);
+        clear_for_reuse(&mut self.rows);
         clear_for_reuse(&mut self.baked);
+        self.positions.truncate(row_end);
     }
 }
 
@@ -95,71 +76,52 @@ pub(crate) struct ChangeSet {
     pub edited: IndexSet<Row>,
     /// Those that hold a new draw, which inherits nothing from one that was removed from the row.
     pub spawned: IndexSet<Row>,
-    pub slides: Journal<Slide, Vec3>,
-    pub retransforms: Journal<Retransform, Model>,
-    positions: Positions,
+    pub moves: Moves,
+    /// Rows that were given a transform which cannot be traced.
+    pub flattened: IndexSet<Row>,
+    /// Clusters whose transforms are to be read from the host's buffers.
+    pub gpu_moves: IndexSet<ClusterIndex>,
     /// Geometry whose vertices have a newer pose.
     pub posed: IndexSet<GeometryIndex>,
     /// Whether the [`Contents`](super::inputs::Contents) of any geometry changed.
     pub contents_changed: bool,
-    /// The viewer and the origin are kept when the rest is cleared.
-    pub viewer: Vec3,
+    /// The viewers and the origin are kept when the rest is cleared.
+    pub viewers: Viewers,
     pub origin: DVec3,
 }
 
 impl ChangeSet {
     #[inline]
     pub fn spawn(&mut self, row: Row) {
-        self.positions.entry(row);
+        self.moves.positions.entry(row);
         self.edited.insert(row);
         self.spawned.insert(row);
     }
 
     #[inline]
     pub fn despawn(&mut self, row: Row) {
-        self.slides.cancel(&mut self.positions, row);
-        self.retransforms.cancel(&mut self.positions, row);
+        if self.moves.contains(row) {
+            self.moves.cancel(row);
+        }
         self.edited.insert(row);
     }
 
     /// Notes that a row's transform went from `before` to another `model`. A move back to where the
     /// live TLAS has it is no change.
-    #[inline]
-    pub fn record_move(&mut self, row: Row, before: &Model, model: &Model) {
-        let slid =
-            self.slides.cancel(&mut self.positions, row).map(|from| before.with_translation(from));
-        match slid.or_else(|| self.retransforms.cancel(&mut self.positions, row)) {
-            None => self.push_move(row, before, model),
-            Some(baked) if models_dirty(from_ref(model), from_ref(&baked)) => {
-                self.push_move(row, &baked, model)
-            }
-            Some(_) => {}
-        }
-    }
-
     #[inline(always)]
-    fn push_move(&mut self, row: Row, baked: &Model, model: &Model) {
-        if model.is_slide_of(baked) {
-            let slide = Slide { translation: model.translation(), row: row.get() };
-            self.slides.push(&mut self.positions, slide, baked.translation());
-        } else {
-            self.retransforms.push(
-                &mut self.positions,
-                Retransform { model: *model, row: row.get() },
-                *baked,
-            );
+    pub fn record_move(&mut self, row: Row, before: &Model, model: &Model) {
+        self.moves.record(row, before, model);
+        if !model.is_traceable() {
+            self.flattened.insert(row);
         }
     }
 
-    pub fn has_moves(&self) -> bool {
-        !(self.slides.moves.is_empty() && self.retransforms.moves.is_empty())
-    }
-
-    /// Leaves the viewer and the origin out.
+    /// Leaves the viewers and the origin out.
     pub fn is_empty(&self) -> bool {
         self.edited.is_empty()
             && self.posed.is_empty()
-            && !self.has_moves()
+            && self.moves.rows.is_empty()
+            && self.gpu_moves.is_empty()
             && !self.contents_changed
     }
 
@@ -167,9 +129,9 @@ impl ChangeSet {
     pub fn clear(&mut self, row_end: u32) {
         self.edited.clear();
         self.spawned.clear();
-        self.slides.clear();
-        self.retransforms.clear();
-        self.positions.truncate(row_end);
+        self.moves.clear(row_end);
+        self.flattened.clear();
+        self.gpu_moves.clear();
         self.posed.clear();
         self.contents_changed = false;
     }

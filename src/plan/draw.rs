@@ -9,7 +9,7 @@ use super::{
 };
 
 /// Which rays can hit a draw.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Visibility {
     /// None. The BLAS is kept, so showing it again builds nothing.
     Hidden = 0,

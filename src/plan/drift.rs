@@ -4,7 +4,7 @@
 //! leave them. What counts is each one's distance from there, in its own diameters, and not the
 //! length of its path: things that bob in place never force a rebuild.
 
-use glam::Vec3;
+use super::matrix::Sphere;
 
 /// Squared diameters. One instance this far from where it was built stretches every node above it.
 const TELEPORT_SQUARED: f32 = 4.0 * 4.0;
@@ -13,25 +13,19 @@ const MEAN_SQUARED_LIMIT: f64 = 0.1;
 /// Poses move geometry where the host cannot see, so they get a number of refits instead.
 const POSED_REFITS: u32 = 64;
 
-/// How one instance's bounds have changed since a rebuild.
+/// Moves beyond both this number and one for every `INSTANCES_PER_MOVE` take the host longer to judge
+/// than a rebuild takes the GPU.
+const MANY_MOVES: usize = 8192;
+const INSTANCES_PER_MOVE: usize = 8;
+
+/// Where one instance was at the last rebuild, and how far it has strayed.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Anchor {
-    offset: Vec3,
-    /// Of the squared radius.
-    growth: f32,
-    per_squared_diameter: f32,
+    bounds: Sphere,
+    /// In squared diameters.
+    drift: f32,
     /// Set lazily on the first move after a rebuild, so that a rebuild visits no instance.
     rebuild: u32,
-}
-
-impl Anchor {
-    #[inline]
-    fn squared_drift(&self) -> f32 {
-        // Unlike `max` and `min`, these need no extra instructions for NaN.
-        let growth = if self.growth > 0.0 { self.growth } else { 0.0 };
-        let squared = (self.offset.length_squared() + growth) * self.per_squared_diameter;
-        if squared < TELEPORT_SQUARED { squared } else { TELEPORT_SQUARED }
-    }
 }
 
 /// The motion since the last rebuild.
@@ -39,32 +33,35 @@ impl Anchor {
 pub(super) struct Drift {
     rebuilds: u32,
     squared_sum: f64,
-    teleports: i32,
+    has_teleport: bool,
     posed_refits: u32,
 }
 
 impl Drift {
-    /// Notes that an instance's centre took a `step`, and that its squared radius grew from
-    /// `radius_squared()` by `growth`.
+    /// Whether so many `moves` might leave a refit the cheaper choice.
+    pub fn is_worth_judging(moves: usize, instances: u32) -> bool {
+        moves <= MANY_MOVES.max(instances as usize / INSTANCES_PER_MOVE)
+    }
+
+    /// Notes that an instance's bounds went from `before()` to `after`. Returns whether that was a
+    /// teleport, after which no other move matters.
     #[inline]
     pub fn moved(
         &mut self,
         anchor: &mut Anchor,
-        radius_squared: impl FnOnce() -> f32,
-        step: Vec3,
-        growth: f32,
-    ) {
+        before: impl FnOnce() -> Sphere,
+        after: Sphere,
+    ) -> bool {
         if anchor.rebuild != self.rebuilds {
-            let per_squared_diameter = 0.25 / radius_squared().max(1e-30);
-            *anchor = Anchor { per_squared_diameter, rebuild: self.rebuilds, ..Default::default() };
+            *anchor = Anchor { bounds: before(), drift: 0.0, rebuild: self.rebuilds };
         }
-        let before = anchor.squared_drift();
-        anchor.offset += step;
-        anchor.growth += growth;
-        let squared = anchor.squared_drift();
-        self.squared_sum += f64::from(squared - before);
-        self.teleports +=
-            i32::from(squared == TELEPORT_SQUARED) - i32::from(before == TELEPORT_SQUARED);
+        let Sphere { centre, radius_squared } = anchor.bounds;
+        let growth = (after.radius_squared - radius_squared).max(0.0);
+        let squared = after.centre.distance_squared(centre) + growth;
+        let drift = (squared / (4.0 * radius_squared).max(1e-30)).min(TELEPORT_SQUARED);
+        self.squared_sum += f64::from(drift - std::mem::replace(&mut anchor.drift, drift));
+        self.has_teleport |= drift == TELEPORT_SQUARED;
+        self.has_teleport
     }
 
     /// Notes a frame in which some BLAS changed shape.
@@ -74,7 +71,7 @@ impl Drift {
 
     /// Whether things have moved too far for a refit.
     pub fn is_worn(&self, instances: u32) -> bool {
-        self.teleports > 0
+        self.has_teleport
             || self.posed_refits > POSED_REFITS
             || self.squared_sum > MEAN_SQUARED_LIMIT * f64::from(instances)
     }
@@ -95,7 +92,8 @@ mod tests {
         drift.reset();
         let frame = |step: &[f32]| {
             for anchor in &mut anchors {
-                drift.moved(anchor, || 0.25, Vec3::X * (step[1] - step[0]), 0.0);
+                let at = |x| Sphere { centre: glam::Vec3::X * x, radius_squared: 0.25 };
+                drift.moved(anchor, || at(step[0]), at(step[1]));
             }
             drift.is_worn(100).then(|| drift.reset()).is_some()
         };

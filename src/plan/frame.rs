@@ -6,8 +6,7 @@ use glam::Vec3;
 
 use super::{
     GeomSlice, RtGeomEntry, Visibility,
-    changes::{Retransform, Slide},
-    index::{GeometryIndex, Row, TlasIndex},
+    index::{ClusterIndex, GeometryIndex, Row, TlasIndex},
     inputs::{BlasKind, PoseSlot, Sizes},
 };
 
@@ -34,8 +33,9 @@ pub(crate) struct FramePlan<'a> {
     /// How far the origin has moved since the last plan.
     pub origin_shift: Vec3,
     /// Moves apply to rows that are in the live TLAS, at the index that they have there.
-    pub slides: Cow<'a, [Slide]>,
-    pub retransforms: Cow<'a, [Retransform]>,
+    pub moves: Cow<'a, [Row]>,
+    /// Clusters whose rows, traced or not, take their transforms from the host's buffers.
+    pub gpu_moves: &'a [ClusterIndex],
     /// At most one for each row, and for each TLAS index.
     pub writes: Vec<InstanceWrite>,
     /// Rows that have left the TLAS.
@@ -51,7 +51,7 @@ pub(crate) struct FramePlan<'a> {
 
 impl FramePlan<'_> {
     pub fn has_moves(&self) -> bool {
-        !(self.slides.is_empty() && self.retransforms.is_empty())
+        !(self.moves.is_empty() && self.gpu_moves.is_empty())
     }
 
     /// Whether a ray can tell this frame from the last, if the TLAS had the shape `before`.
@@ -169,6 +169,8 @@ impl Instance {
     pub const REFLECTED_DOUBLE_SIDED: u8 = 0b1010;
     pub const SHADOWING_OPAQUE: u8 = 0b1_0000;
     pub const SHADOWING_LAYERED: u8 = 0b100_0000;
+    /// No ray has this bit. It is the mask of an instance whose transform the GPU finds untraceable.
+    pub const UNSEEN: u8 = 0b1000_0000;
 
     pub fn has(&self, flag: u32) -> bool {
         u32::from(self.flags) & flag != 0

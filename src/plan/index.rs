@@ -2,7 +2,7 @@
 
 use std::{marker::PhantomData, num::NonZeroU32, ops};
 
-pub(crate) trait Index: Copy + Eq {
+pub(crate) trait Index: Copy + Ord {
     fn new(value: u32) -> Self;
 
     fn get(self) -> u32;
@@ -140,16 +140,61 @@ impl<I: Index, T> ops::IndexMut<I> for IndexVec<I, T> {
     }
 }
 
+/// One bit for each index.
+#[derive(Debug)]
+pub(crate) struct Bits<I>(Vec<u64>, PhantomData<I>);
+
+impl<I> Default for Bits<I> {
+    fn default() -> Self {
+        Self(Vec::new(), PhantomData)
+    }
+}
+
+impl<I: Index> Bits<I> {
+    #[inline]
+    pub fn contains(&self, index: I) -> bool {
+        self.0.get(index.position() / 64).is_some_and(|word| word >> (index.get() % 64) & 1 == 1)
+    }
+
+    /// Returns whether the bit was clear.
+    #[inline]
+    pub fn insert(&mut self, index: I) -> bool {
+        let (at, bit) = (index.position() / 64, 1 << (index.get() % 64));
+        if at >= self.0.len() {
+            self.0.resize(at + 1, 0);
+        }
+        let before = self.0[at];
+        self.0[at] |= bit;
+        before & bit == 0
+    }
+
+    #[inline]
+    pub fn remove(&mut self, index: I) {
+        if let Some(word) = self.0.get_mut(index.position() / 64) {
+            *word &= !(1 << (index.get() % 64));
+        }
+    }
+
+    /// Clears every bit, given the indices of all that are set.
+    pub fn clear(&mut self, members: &[I]) {
+        if members.len() < self.0.len() {
+            members.iter().for_each(|index| self.0[index.position() / 64] = 0);
+        } else {
+            self.0.fill(0);
+        }
+    }
+}
+
 /// A set whose every operation, clearing included, costs only what it holds.
 #[derive(Debug)]
 pub(crate) struct IndexSet<I> {
     members: Vec<I>,
-    bits: Vec<u64>,
+    bits: Bits<I>,
 }
 
 impl<I> Default for IndexSet<I> {
     fn default() -> Self {
-        Self { members: Vec::new(), bits: Vec::new() }
+        Self { members: Vec::new(), bits: Bits::default() }
     }
 }
 
@@ -165,22 +210,25 @@ impl<I: Index> IndexSet<I> {
 
     #[inline]
     pub fn contains(&self, index: I) -> bool {
-        self.bits.get(index.position() / 64).is_some_and(|word| word >> (index.get() % 64) & 1 == 1)
+        self.bits.contains(index)
     }
 
     #[inline]
     pub fn insert(&mut self, index: I) {
-        if !self.contains(index) {
-            let word = index.position() / 64;
-            self.bits.resize(self.bits.len().max(word + 1), 0);
-            self.bits[word] |= 1 << (index.get() % 64);
+        if self.bits.insert(index) {
             self.members.push(index);
         }
     }
 
     pub fn clear(&mut self) {
-        self.members.iter().for_each(|index| self.bits[index.position() / 64] = 0);
+        self.bits.clear(&self.members);
         clear_for_reuse(&mut self.members);
+    }
+
+    /// Empties the set, and returns what it held.
+    pub fn take(&mut self) -> Vec<I> {
+        self.bits.clear(&self.members);
+        std::mem::take(&mut self.members)
     }
 }
 

@@ -20,6 +20,9 @@ pub(crate) trait DrawList {
     /// The row must hold a draw.
     fn model(&self, row: Row) -> &Model;
 
+    /// Whether only the GPU knows where the row is. Its model is then the identity.
+    fn is_placed_on_gpu(&self, row: Row) -> bool;
+
     /// It must be drawn, or have been acquired by a frame plan and not yet released.
     fn geometry(&self, index: GeometryIndex) -> &Geometry;
 

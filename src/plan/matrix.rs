@@ -89,15 +89,6 @@ impl Model {
         self
     }
 
-    /// Whether only the translation differs from `before`'s, and stays within range.
-    #[inline]
-    pub(crate) fn is_slide_of(&self, before: &Self) -> bool {
-        let [x, y, z] =
-            [0, 1, 2].map(|at| (Vec4::from(self.0[at]) - Vec4::from(before.0[at])).abs());
-        let [a, b, c] = self.0.map(|row| Vec4::from(row).abs());
-        (x + y + z).with_w(a.max(b).max(c).w).cmple(Vec4::W * MAX_COORDINATE).all()
-    }
-
     /// Whether a driver may be given this matrix: it must invert, and lie within range.
     #[inline]
     pub(crate) fn is_traceable(&self) -> bool {
@@ -165,10 +156,6 @@ impl Sphere {
             centre: Vec3::new(x.dot(centre), y.dot(centre), z.dot(centre)),
             radius_squared: self.radius_squared * stretch,
         }
-    }
-
-    pub fn distance(&self, point: Vec3) -> f32 {
-        (self.centre.distance(point) - self.radius_squared.sqrt()).max(0.0)
     }
 }
 

@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use super::{
-    budget::Room,
     frame::{FramePlan, ScratchOffset, TlasWork},
     inputs::{BlasKind, Sizes},
 };
@@ -31,6 +30,20 @@ impl AccelMemory {
     pub fn total(&self) -> u64 {
         self.blas + self.tlas + self.scratch + self.awaiting_release
     }
+}
+
+/// Bytes left under the memory cap.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Room {
+    /// At this moment.
+    pub now: u64,
+    /// Once the GPU has finished the frames in flight.
+    pub eventually: u64,
+}
+
+impl Room {
+    /// Halved, so that freed bytes can be added to it.
+    pub const UNLIMITED: Self = Self { now: u64::MAX / 2, eventually: u64::MAX / 2 };
 }
 
 /// Bytes that come free when the GPU has finished `frame`.

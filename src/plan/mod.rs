@@ -1,9 +1,11 @@
 //! Decisions as plain data. Nothing here touches a GPU, and the scene calls these very functions.
 
 mod admission;
+mod arrivals;
 pub(crate) mod budget;
 mod cadence;
 pub(crate) mod changes;
+mod choice;
 pub(crate) mod compaction;
 mod draw;
 mod drift;
@@ -12,6 +14,7 @@ pub(crate) mod frame;
 pub(crate) mod handle;
 pub(crate) mod index;
 pub(crate) mod inputs;
+pub(crate) mod levels;
 pub(crate) mod matrix;
 pub(crate) mod memory;
 mod mode;
@@ -21,10 +24,12 @@ pub(crate) mod planner;
 #[cfg(test)]
 mod planner_tests;
 pub(crate) mod ranges;
+mod ranking;
 pub(crate) mod registry;
 mod residency;
 mod slots;
 mod topology;
+pub(crate) mod viewers;
 
 pub use draw::{DrawObject, InstancedCluster, SkinnedDrawObject, Transforms, Visibility};
 pub use entry::{

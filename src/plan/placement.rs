@@ -9,11 +9,13 @@ use rustc_hash::FxHashSet;
 
 use super::{
     Visibility,
-    changes::{ChangeSet, Journal, Move},
+    arrivals::Arrivals,
+    changes::{ChangeSet, Moves},
     drift::{Anchor, Drift},
     frame::{FramePlan, Instance, InstanceChange, InstanceWrite},
-    index::{GeometryIndex, Index, IndexSet, IndexVec, Row, TlasIndex},
+    index::{Bits, GeometryIndex, Index, IndexSet, IndexVec, Row, TlasIndex},
     inputs::{Contents, Draw, DrawList},
+    ranking::{Priority, distance},
     residency::Residency,
 };
 
@@ -33,10 +35,13 @@ pub(super) struct Placement {
     states: IndexVec<Row, InstanceState>,
     /// The row at each TLAS index.
     rows: Vec<Row>,
+    /// The same rows.
+    is_traced: Bits<Row>,
     /// Rows whose instance must be worked out again.
     dirty: IndexSet<Row>,
     /// Rows that show an older geometry than they draw.
     standing_in: FxHashSet<Row>,
+    waiting: Arrivals,
 }
 
 impl Placement {
@@ -48,9 +53,15 @@ impl Placement {
         self.states.get(row)?.instance
     }
 
-    /// Whether any row waits for the TLAS to grow.
+    /// What a row draws, as of the last topology refresh.
+    #[inline]
+    pub fn claimed(&self, row: Row) -> Option<GeometryIndex> {
+        Some(self.states.get(row)?.draw?.geometry)
+    }
+
+    /// Whether any row waits for the budget, or for the TLAS to grow.
     pub fn is_waiting(&self) -> bool {
-        !self.dirty.is_empty()
+        !self.waiting.is_empty()
     }
 
     /// Notes what a row draws now, and returns the geometry that it drew before.
@@ -88,67 +99,44 @@ impl Placement {
         }
     }
 
-    /// Puts the moves of traced rows in the plan, and tells `drift` of them.
-    pub fn plan_moves<'a>(
+    /// The moves of traced rows. The others, and what is flattened, may come or go.
+    pub fn plan_moves<'a>(&mut self, changes: &'a ChangeSet) -> Cow<'a, [Row]> {
+        self.dirty.extend(changes.flattened.members().iter().copied());
+        let (rows, is_traced) = (changes.moves.rows(), |row: &Row| self.is_traced.contains(*row));
+        if rows.iter().all(is_traced) {
+            return Cow::Borrowed(rows);
+        }
+        self.dirty.extend(rows.iter().copied().filter(|row| !is_traced(row)));
+        rows.iter().copied().filter(is_traced).collect()
+    }
+
+    /// Tells `drift` of the moves of traced rows.
+    pub fn judge_moves(
         &mut self,
-        changes: &'a ChangeSet,
+        moves: &Moves,
         list: &impl DrawList,
         residency: &Residency,
         drift: &mut Drift,
-        plan: &mut FramePlan<'a>,
     ) {
-        plan.slides =
-            self.traced_moves(&changes.slides, drift, |drift, slide, &baked, anchor, geometry| {
-                let radius_squared =
-                    || residency[geometry].bounds.placed(list.model(slide.row())).radius_squared;
-                drift.moved(anchor, radius_squared, slide.translation - baked, 0.0);
-                true
-            });
-        plan.retransforms = self.traced_moves(
-            &changes.retransforms,
-            drift,
-            |drift, new, baked, anchor, geometry| {
-                let bounds = residency[geometry].bounds;
-                let (before, after) = (bounds.placed(baked), bounds.placed(&new.model));
-                let growth = after.radius_squared - before.radius_squared;
-                drift.moved(anchor, || before.radius_squared, after.centre - before.centre, growth);
-                new.model.is_traceable()
-            },
-        );
-    }
-
-    /// `follow` sees each move of a traced row, and says whether the row can stay in the TLAS.
-    #[inline(never)]
-    fn traced_moves<'a, M: Move, Baked>(
-        &mut self,
-        journal: &'a Journal<M, Baked>,
-        drift: &mut Drift,
-        follow: impl Fn(&mut Drift, &M, &Baked, &mut Anchor, GeometryIndex) -> bool,
-    ) -> Cow<'a, [M]> {
-        // A copy can stay in registers.
-        let (mut sums, mut all_are_traced) = (*drift, true);
-        for (new, baked) in journal.moves.iter().zip(&journal.baked) {
-            let InstanceState { instance, anchor, .. } = &mut self.states[new.row()];
-            if !instance
-                .is_some_and(|instance| follow(&mut sums, new, baked, anchor, instance.geometry))
-            {
-                all_are_traced &= instance.is_some();
-                self.dirty.insert(new.row());
+        for (&row, baked) in moves.rows().iter().zip(moves.baked()) {
+            let InstanceState { instance: Some(instance), anchor, .. } = &mut self.states[row]
+            else {
+                continue;
+            };
+            let bounds = residency[instance.geometry].bounds;
+            if drift.moved(anchor, || bounds.placed(baked), bounds.placed(list.model(row))) {
+                break;
             }
         }
-        *drift = sums;
-        if all_are_traced {
-            return Cow::Borrowed(&journal.moves);
-        }
-        let is_traced = |new: &&M| self.states[new.row()].instance.is_some();
-        journal.moves.iter().filter(is_traced).copied().collect()
     }
 
-    /// Works out the instance of each dirty row, and keeps the TLAS's indices free of gaps.
+    /// Works out the instance of each dirty row, and keeps the TLAS's indices free of gaps. The TLAS
+    /// gains at most `growth` instances.
     pub fn plan_writes(
         &mut self,
         changes: &ChangeSet,
         list: &impl DrawList,
+        growth: u32,
         residency: &mut Residency,
         plan: &mut FramePlan,
     ) {
@@ -161,16 +149,12 @@ impl Placement {
             let previous = self.states[row].instance.take();
             match (previous, self.wanted_instance(row, list, residency)) {
                 (Some(old), Some(new)) => {
-                    let previous = previous.filter(|_| !is_spawned);
-                    self.write(
-                        row,
-                        Instance { index: old.index, ..new },
-                        previous,
-                        residency,
-                        plan,
-                    );
+                    let (new, previous) =
+                        (Instance { index: old.index, ..new }, previous.filter(|_| !is_spawned));
+                    self.write(row, new, previous, residency, plan);
                 }
                 (_, new) => {
+                    self.is_traced.remove(row);
                     gaps.extend(previous.map(|old| old.index));
                     plan.departures.extend(previous.map(|_| row));
                     arrivals.extend(new.map(|new| (row, new)));
@@ -178,32 +162,58 @@ impl Placement {
             }
         }
 
-        let mut waiting = Vec::new();
+        // What only takes another's place never waits.
+        let end = self.count().saturating_add(growth).min(plan.tlas.capacity);
+        let room = end.saturating_sub(self.count()) as usize;
+        if arrivals.len() > gaps.len() + if self.is_waiting() { 0 } else { room } {
+            self.waiting.extend(arrivals.drain(gaps.len()..).map(|(row, new)| {
+                let bounds = residency[new.geometry].bounds;
+                (Priority::new(distance(bounds, row, list, &changes.viewers), false), row)
+            }));
+        }
         for (row, new) in arrivals {
-            let index = match gaps.pop() {
-                Some(gap) => gap,
-                None if self.count() < plan.tlas.capacity => {
-                    self.rows.push(row);
-                    TlasIndex::new(self.count() - 1)
+            self.insert(row, new, &mut gaps, residency, plan);
+        }
+        while let Some(row) = self.waiting.next() {
+            let is_due = self.claimed(row).is_some() && !self.is_traced.contains(row);
+            if let Some(new) = is_due.then(|| self.wanted_instance(row, list, residency)).flatten()
+            {
+                if gaps.is_empty() && self.count() >= end {
+                    break;
                 }
-                None => {
-                    waiting.push(row);
-                    continue;
-                }
-            };
-            self.rows[index.position()] = row;
-            self.write(row, Instance { index, ..new }, None, residency, plan);
+                dirty.insert(row);
+                self.insert(row, new, &mut gaps, residency, plan);
+            }
+            self.waiting.pop();
         }
         self.close_gaps(gaps, &dirty, residency, plan);
 
         dirty.clear();
-        dirty.extend(waiting);
         self.dirty = dirty;
         self.states.truncate(list.end());
         if self.rows.capacity() > 4 * plan.tlas.capacity as usize {
             self.rows.shrink_to_fit();
         }
         plan.tlas.count = self.count();
+    }
+
+    /// Gives a row one of the `gaps`, or else a new index.
+    #[inline]
+    fn insert(
+        &mut self,
+        row: Row,
+        instance: Instance,
+        gaps: &mut Vec<TlasIndex>,
+        residency: &Residency,
+        plan: &mut FramePlan,
+    ) {
+        let index = gaps.pop().unwrap_or_else(|| {
+            self.rows.push(row);
+            TlasIndex::new(self.count() - 1)
+        });
+        self.rows[index.position()] = row;
+        self.is_traced.insert(row);
+        self.write(row, Instance { index, ..instance }, None, residency, plan);
     }
 
     /// Fills each gap with one of the last instances. `written` are the rows that have a write.

@@ -1,11 +1,11 @@
 //! The planner: a change set goes in, and a frame plan comes out.
 
-use glam::{DVec3, Vec3};
+use glam::DVec3;
 
 use super::{
     RtDynamicMode,
     admission::{Admission, MIN_TLAS_CAPACITY},
-    budget::Budget,
+    budget::Allowance,
     changes::ChangeSet,
     compaction::{Compaction, Compactor},
     drift::Drift,
@@ -16,6 +16,7 @@ use super::{
     placement::Placement,
     ranges::next_capacity,
     residency::Residency,
+    viewers::Viewers,
 };
 use crate::{Result, error::check_limit};
 
@@ -82,14 +83,13 @@ pub(crate) struct Planner {
 
     frame: u64,
     finished_frame: u64,
-    viewer: Vec3,
     traced_origin: DVec3,
     /// How many of the unbuilt BLAS do not fit under the cap.
     shut_out: u32,
-    /// The last frame whose changes or freed memory might let one of them in.
-    ranking_changed_in: u64,
-    /// The frame of the oldest distance that shut them out.
-    ranked_as_of: u64,
+    /// Whether the last plan freed memory that might let one of them in.
+    has_freed_memory: bool,
+    /// The most triangles of one BLAS that the last plan could build.
+    largest_part: u32,
     /// Under [`RtDynamicMode::Off`], after the first complete build.
     is_frozen: bool,
 }
@@ -121,11 +121,10 @@ impl Planner {
             totals: Totals::default(),
             frame: 0,
             finished_frame: 0,
-            viewer: Vec3::ZERO,
             traced_origin: DVec3::ZERO,
             shut_out: 0,
-            ranking_changed_in: 0,
-            ranked_as_of: 0,
+            has_freed_memory: false,
+            largest_part: 0,
             is_frozen: false,
         })
     }
@@ -186,15 +185,15 @@ impl Planner {
 
     /// Whether all that fits under the cap is traced as `changes` leaves it.
     pub fn is_complete(&self, changes: &ChangeSet) -> bool {
-        changes.is_empty() && !self.has_backlog(changes.viewer)
+        changes.is_empty() && !self.has_backlog(&changes.viewers)
     }
 
-    fn has_backlog(&self, viewer: Vec3) -> bool {
-        let is_reranked = self.ranked_as_of < self.ranking_changed_in || viewer != self.viewer;
+    fn has_backlog(&self, viewers: &Viewers) -> bool {
+        let is_reranked = || self.has_freed_memory || !self.residency.ranking.is_current(viewers);
         let waits = self.pending_builds() > 0
             || !self.stale_poses.is_empty()
             || self.placement.is_waiting();
-        !self.is_frozen && (waits || (self.shut_out > 0 && is_reranked))
+        !self.is_frozen && (waits || (self.shut_out > 0 && is_reranked()))
     }
 
     /// Whether a plan would be empty.
@@ -225,7 +224,7 @@ impl Planner {
         changes: &'a ChangeSet,
         list: &impl DrawList,
         sizes: &dyn SizeQueries,
-        budget: Budget,
+        allowance: Allowance,
     ) -> Result<FramePlan<'a>> {
         let mut plan = FramePlan {
             frame: self.frame,
@@ -243,9 +242,12 @@ impl Planner {
 
         let capacity = self.next_capacity(list.count());
         let largest_part = self.settings.capabilities.least_part.map_or(u32::MAX, |least| {
-            budget.build_triangles.clamp(least.into(), u32::MAX.into()) as u32
+            allowance.builds.triangles.clamp(least.into(), u32::MAX.into()) as u32
         });
         let Self { residency, placement, ledger, compactor, .. } = self;
+        if std::mem::replace(&mut self.largest_part, largest_part) != largest_part {
+            residency.ranking.stale.extend(residency.unbuilt.iter().copied());
+        }
         let mut admission = Admission {
             list,
             sizes,
@@ -255,35 +257,36 @@ impl Planner {
             compactor,
             plan: &mut plan,
             room,
-            viewer: self.viewer,
+            viewers: &changes.viewers,
             largest_part,
-            ranked_as_of: self.frame,
         };
-        self.shut_out = admission.build_and_evict(budget.build_triangles, capacity)?;
+        self.shut_out = admission.build_and_evict(allowance.builds, capacity)?;
         let (admitted_bytes, evicted) =
             (admission.ledger.lasting_bytes(), admission.plan.retired.len());
         let rebuilds_all = self.settings.mode == RtDynamicMode::Rebuild;
         let may_refit = self.settings.capabilities.refits && !rebuilds_all;
-        admission.refresh_poses(&mut self.stale_poses, budget.deform_triangles, may_refit);
+        admission.refresh_poses(&mut self.stale_poses, allowance.deform_triangles, may_refit);
         if rebuilds_all {
             admission.rebuild_the_rest();
         }
         admission.compact(self.finished_frame)?;
-        self.ranked_as_of = admission.ranked_as_of;
 
-        self.placement.plan_moves(changes, list, &self.residency, &mut self.drift, &mut plan);
-        self.placement.plan_writes(changes, list, &mut self.residency, &mut plan);
-        plan.tlas_work = self.tlas_work(&plan);
+        (plan.moves, plan.gpu_moves) =
+            (self.placement.plan_moves(changes), changes.gpu_moves.members());
+        self.placement.plan_writes(
+            changes,
+            list,
+            allowance.instances,
+            &mut self.residency,
+            &mut plan,
+        );
+        plan.tlas_work = self.tlas_work(changes, list, &plan);
         self.totals.blas_evicted += evicted as u64;
         self.totals.blas_retired += self.residency.release_orphans(&mut self.ledger, &mut plan);
         let has_posed = self.residency.posed_blas_count > 0;
         self.ledger.place_scratch(&mut plan, self.settings.capabilities.keeps_scratch, has_posed);
-        // A BLAS that is under way cannot be evicted, and one that is finished can.
-        let has_continued = plan.builds.iter().any(|build| build.mode == BuildMode::Continue);
-        if self.ledger.lasting_bytes() < admitted_bytes || has_continued {
-            self.ranking_changed_in = self.frame + 1;
-        }
-        self.finish(&mut plan);
+        self.has_freed_memory = self.ledger.lasting_bytes() < admitted_bytes;
+        self.finish(&changes.viewers, &mut plan);
         Ok(plan)
     }
 
@@ -302,12 +305,14 @@ impl Planner {
                 self.stale_poses.push(geometry);
             }
         }
-        if changes.has_moves() || !changes.edited.is_empty() || changes.viewer != self.viewer {
-            self.ranking_changed_in = self.ranking_changed_in.max(self.frame);
+        // With no cap, only what waits is ranked.
+        if self.ledger.cap.is_some() || !self.residency.unbuilt.is_empty() {
+            let moved = changes.moves.rows().iter().filter_map(|&row| self.placement.claimed(row));
+            moved.for_each(|geometry| self.residency.ranking.remeasure(geometry));
         }
         plan.origin_shift = (changes.origin - self.traced_origin).as_vec3();
         plan.row_count = list.end();
-        (self.viewer, self.traced_origin) = (changes.viewer, changes.origin);
+        self.traced_origin = changes.origin;
     }
 
     /// The capacity that would suit the TLAS better than its own.
@@ -317,7 +322,12 @@ impl Planner {
         Some(next.min(self.settings.instance_limit.into()) as u32)
     }
 
-    fn tlas_work(&mut self, plan: &FramePlan) -> TlasWork {
+    fn tlas_work(
+        &mut self,
+        changes: &ChangeSet,
+        list: &impl DrawList,
+        plan: &FramePlan,
+    ) -> TlasWork {
         let deforms = plan
             .builds
             .iter()
@@ -331,15 +341,21 @@ impl Planner {
         if deforms {
             self.drift.deformed();
         }
-        if must_rebuild || !self.settings.capabilities.refits || self.drift.is_worn(plan.tlas.count)
-        {
-            self.drift.reset();
-            return TlasWork::Rebuild;
+        let may_refit = !must_rebuild
+            && self.settings.capabilities.refits
+            && plan.gpu_moves.is_empty()
+            && Drift::is_worth_judging(plan.moves.len(), plan.tlas.count);
+        if may_refit {
+            self.placement.judge_moves(&changes.moves, list, &self.residency, &mut self.drift);
+            if !self.drift.is_worn(plan.tlas.count) {
+                return TlasWork::Refit;
+            }
         }
-        TlasWork::Refit
+        self.drift.reset();
+        TlasWork::Rebuild
     }
 
-    fn finish(&mut self, plan: &mut FramePlan) {
+    fn finish(&mut self, viewers: &Viewers, plan: &mut FramePlan) {
         let refits = plan.builds.iter().filter(|build| build.mode == BuildMode::Refit).count();
         let finished = plan.builds.iter().filter(|build| build.is_finished()).count();
         let totals = &mut self.totals;
@@ -352,7 +368,7 @@ impl Planner {
         self.stale_poses.retain(|&geometry| self.residency.blas(geometry).is_some());
         plan.freezes = self.settings.mode == RtDynamicMode::Off
             && self.tlas.count > 0
-            && !self.has_backlog(self.viewer);
+            && !self.has_backlog(viewers);
         self.is_frozen = plan.freezes;
     }
 }

@@ -9,8 +9,9 @@ use proptest::{collection::vec, prelude::*};
 
 use super::{
     GeomSig, GeomSlice, Model, RtDynamicMode, Visibility,
-    budget::{Budget, OVERDUE_FRAMES},
-    changes::{ChangeSet, Move},
+    budget::{Allowance, Work},
+    changes::ChangeSet,
+    choice::OVERDUE_FRAMES,
     compaction::Compaction,
     frame::{BuildMode, FramePlan, Instance, ScratchOffset, TlasWork},
     index::{GeometryIndex, Index, Row},
@@ -45,6 +46,10 @@ impl DrawList for World {
 
     fn model(&self, row: Row) -> &Model {
         &self.rows[&row].1
+    }
+
+    fn is_placed_on_gpu(&self, _: Row) -> bool {
+        false
     }
 
     fn geometry(&self, index: GeometryIndex) -> &Geometry {
@@ -198,17 +203,9 @@ impl Device {
     }
 
     fn write_instances(&mut self, plan: &FramePlan, world: &World) {
-        let slides = plan.slides.iter().map(|slide| (slide.row(), Err(slide.translation)));
-        for (row, change) in
-            slides.chain(plan.retransforms.iter().map(|new| (new.row(), Ok(new.model))))
-        {
-            let model = &mut self
-                .instances
-                .values_mut()
-                .find(|held| held.0 == row)
-                .expect("only traced rows move")
-                .3;
-            *model = change.unwrap_or_else(|translation| model.with_translation(translation));
+        for &row in &*plan.moves {
+            let held = self.instances.values_mut().find(|held| held.0 == row);
+            held.expect("only traced rows move").3 = *world.model(row);
         }
         for (at, write) in plan.writes.iter().enumerate() {
             let (row, instance) = (write.row, write.instance);
@@ -254,7 +251,7 @@ struct Game {
     changes: ChangeSet,
     device: Device,
     settings: PlannerSettings,
-    budget: Budget,
+    budget: Allowance,
 }
 
 impl Game {
@@ -279,7 +276,8 @@ impl Game {
         };
         let planner = Planner::new(settings, &Device::default()).unwrap();
         let device = Device { capacity: planner.tlas().capacity, ..Default::default() };
-        let budget = Budget { build_triangles, deform_triangles: build_triangles };
+        let builds = Work { triangles: build_triangles, meshes: 3 };
+        let budget = Allowance { builds, instances: 100, deform_triangles: build_triangles };
         Self {
             planner,
             world: World::default(),
@@ -351,10 +349,12 @@ impl Game {
                     self.changes.posed.insert(draw.geometry);
                 }
             }
-            Edit::Viewer(x) => self.changes.viewer = Vec3::X * x,
+            Edit::Viewer(x) => self.changes.viewers.0 = vec![Vec3::X * x],
         }
         self.world.rows.insert(row, (draw, model));
-        self.changes.record_move(row, &before.1, &model);
+        if model != before.1 {
+            self.changes.record_move(row, &before.1, &model);
+        }
         self.changes.edited.extend((draw != before.0).then_some(row));
     }
 

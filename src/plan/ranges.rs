@@ -9,16 +9,52 @@ use std::{
 #[derive(Debug, Default)]
 pub(crate) struct Ranges {
     end: u32,
+    used: u32,
     /// The holes below `end`, as start → length.
     holes: BTreeMap<u32, u32>,
     /// The same holes, as (length, start).
     by_length: BTreeSet<(u32, u32)>,
 }
 
+/// Elements in use that have moved down together.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Run {
+    /// Where they were.
+    pub start: u32,
+    pub length: u32,
+    pub shift: u32,
+}
+
+/// In order, and the first starts at 0.
+#[derive(Debug)]
+pub(crate) struct Runs(pub Vec<Run>);
+
+impl Runs {
+    /// How far the element that was at `position` has moved.
+    pub fn shift(&self, position: u32) -> u32 {
+        self.0[self.0.partition_point(|run| run.start <= position) - 1].shift
+    }
+
+    /// The same, where each element is `factor` smaller ones.
+    pub fn scaled(&self, factor: u32) -> Self {
+        let scale = |&Run { start, length, shift }| Run {
+            start: start * factor,
+            length: length * factor,
+            shift: shift * factor,
+        };
+        Self(self.0.iter().map(scale).collect())
+    }
+}
+
 impl Ranges {
     /// One past the last element in use.
     pub fn end(&self) -> u32 {
         self.end
+    }
+
+    /// How many elements are in use.
+    pub fn used(&self) -> u32 {
+        self.used
     }
 
     /// What `end` would be after `allocate(length)`.
@@ -32,6 +68,7 @@ impl Ranges {
         if length == 0 {
             return 0;
         }
+        self.used += length;
         let Some(&(found, start)) = self.by_length.range((length, 0)..).next() else {
             self.end += length;
             return self.end - length;
@@ -47,6 +84,7 @@ impl Ranges {
         if start == end {
             return;
         }
+        self.used -= end - start;
         end += self.close_hole(end);
         if let Some((&before, &length)) = self.holes.range(..start).next_back()
             && before + length == start
@@ -60,10 +98,17 @@ impl Ranges {
         }
     }
 
-    /// What lies between the holes, in order.
-    pub fn used(self) -> impl Iterator<Item = Range<u32>> {
-        let holes = self.holes.into_iter().chain([(self.end, 0)]);
-        holes.scan(0, |start, (hole, length)| Some(std::mem::replace(start, hole + length)..hole))
+    /// Moves all that is in use down over the holes.
+    pub fn close_holes(&mut self) -> Runs {
+        let packed = Self { end: self.used, used: self.used, ..Self::default() };
+        let Self { end, holes, .. } = std::mem::replace(self, packed);
+        let (mut start, mut shift) = (0, 0);
+        let run_before = |(hole, length)| {
+            let run = Run { start, length: hole - start, shift };
+            (start, shift) = (hole + length, shift + length);
+            run
+        };
+        Runs(holes.into_iter().chain([(end, 0)]).map(run_before).collect())
     }
 
     fn open_hole(&mut self, hole: Range<u32>) {
@@ -113,6 +158,14 @@ mod tests {
                 }
                 prop_assert_eq!(ranges.end(), live.iter().map(|r| r.end).max().unwrap_or(0));
             }
+
+            live.sort_by_key(|range| range.start);
+            let (runs, mut end) = (ranges.close_holes(), 0);
+            for range in live {
+                prop_assert_eq!(range.start - runs.shift(range.start), end);
+                end += range.len() as u32;
+            }
+            prop_assert_eq!([ranges.end(), ranges.used()], [end; 2]);
         }
     }
 

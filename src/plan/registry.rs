@@ -120,6 +120,10 @@ impl<I: Index, T> Registry<I, T> {
         self.entries.iter().filter_map(|(_, entry)| Some(&entry.as_ref()?.value))
     }
 
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.entries.values_mut().flatten().map(|entry| &mut entry.value)
+    }
+
     #[inline]
     fn entry_mut(&mut self, index: I) -> &mut Entry<T> {
         self.entries[index].as_mut().expect("a reference keeps its entry")

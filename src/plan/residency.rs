@@ -6,7 +6,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     DrawSlot, GeomSlice, Verdict, Visibility,
-    budget::Priority,
     changes::ChangeSet,
     frame::{BlasSerial, FramePlan},
     index::{GeometryIndex, Index, IndexVec, Row},
@@ -15,6 +14,8 @@ use super::{
     memory::Ledger,
     placement::Placement,
     plan_topology_refresh,
+    ranking::{Priority, Ranking, distance},
+    viewers::Viewers,
 };
 
 /// So many rows go through the topology planner at once, which keeps its lists in the cache. What
@@ -23,6 +24,8 @@ const ROWS_PER_REFRESH: usize = 2048;
 /// The distance of geometry with more users than this is measured only every so many frames.
 const MANY_USERS: usize = 64;
 const FRAMES_BETWEEN_MEASUREMENTS: u64 = 16;
+/// The share of a distance by which it may be out of date.
+const DISTANCE_TOLERANCE: f32 = 0.03;
 
 #[derive(Debug)]
 pub(super) struct Blas {
@@ -48,6 +51,7 @@ pub(super) struct TracedPose {
 /// Geometry that a row draws, or that stands in for what a row draws.
 #[derive(Debug, Default)]
 pub(super) struct Record {
+    /// As of its last build. The scene may since have moved it within its buffers.
     pub slice: GeomSlice,
     pub bounds: Sphere,
     /// Rows that draw it.
@@ -64,7 +68,7 @@ pub(super) struct Record {
     pub is_urgent: bool,
     /// The frame since which its rows have lacked the BLAS that they want.
     pub waiting_since: u64,
-    priority: Priority,
+    pub priority: Priority,
     priority_measured_in: Option<u64>,
 }
 
@@ -80,9 +84,10 @@ pub(super) struct Residency {
     records: IndexVec<GeometryIndex, Option<Record>>,
     by_generation: FxHashMap<u64, GeometryIndex>,
     /// Claimed geometry that has no BLAS.
-    pub unbuilt: Vec<GeometryIndex>,
+    pub unbuilt: FxHashSet<GeometryIndex>,
+    pub ranking: Ranking,
     /// Geometry that nothing claims, until no row shows it either.
-    orphans: FxHashSet<GeometryIndex>,
+    pub orphans: FxHashSet<GeometryIndex>,
     pub blas_count: u32,
     pub posed_blas_count: u32,
     /// Since the scratch that is reserved for poses was last worked out.
@@ -157,6 +162,7 @@ impl Residency {
             given_up.extend(claimed.filter(|_| claimed != wanted));
             let predecessor = claimed.filter(|_| !changes.spawned.contains(row));
             transitions.extend(wanted.map(|wanted| (predecessor, wanted)));
+            claimed.into_iter().chain(wanted).for_each(|index| self.ranking.remeasure(index));
         }
         let topology = plan_topology_refresh(&old, &new, |sig| {
             self.by_generation.get(&sig.generation).map_or(0, |&index| self[index].claims)
@@ -174,11 +180,10 @@ impl Residency {
             reused += u64::from(self[wanted].blas.is_some());
         }
         given_up.into_iter().for_each(|index| self[index].claims -= 1);
-        if !topology.orphans.is_empty() {
-            let orphans =
-                topology.orphans.iter().map(|&at| self.by_generation[&old[at].sig.generation]);
-            self.orphans.extend(orphans);
-            self.unbuilt.retain(|index| !self.orphans.contains(index));
+        for at in topology.orphans {
+            let orphan = self.by_generation[&old[at].sig.generation];
+            self.orphans.insert(orphan);
+            self.unbuilt.remove(&orphan);
         }
         reused
     }
@@ -203,7 +208,7 @@ impl Residency {
 
     pub fn enqueue(&mut self, index: GeometryIndex, frame: u64) {
         self[index].waiting_since = frame;
-        self.unbuilt.push(index);
+        self.unbuilt.insert(index);
     }
 
     /// A mesh that is replaced on every frame must not go to the back of the queue each time.
@@ -217,39 +222,41 @@ impl Residency {
         self[new].is_urgent |= is_urgent && !self[new].is_ready();
     }
 
-    /// How soon the viewer needs it, and the frame in which that was measured. Geometry that nothing
-    /// draws keeps its last priority.
-    pub fn priority(
+    /// Brings its priority up to date, and returns how far the viewers can travel before that is
+    /// due again; or `None` if it was measured too lately. What nothing draws keeps its priority.
+    pub fn measure(
         &mut self,
         index: GeometryIndex,
         list: &impl DrawList,
-        viewer: glam::Vec3,
+        viewers: &Viewers,
         frame: u64,
-    ) -> (Priority, u64) {
+    ) -> Option<f32> {
         let (record, (count, rows)) = (&mut self[index], list.users(index));
-        let recent =
-            record.priority_measured_in.filter(|then| frame < then + FRAMES_BETWEEN_MEASUREMENTS);
-        if let Some(then) = recent.filter(|_| count > MANY_USERS) {
-            return (record.priority, then);
+        let is_recent = |then| frame < then + FRAMES_BETWEEN_MEASUREMENTS;
+        if count > MANY_USERS && record.priority_measured_in.is_some_and(is_recent) {
+            return None;
         }
-        if count > 0 {
-            record.priority = Priority::LOWEST;
-            for row in rows {
-                let distance = record.bounds.placed(list.model(row)).distance(viewer);
-                if Priority::new(distance, false) < record.priority {
-                    let is_hidden =
-                        list.draw(row).is_some_and(|draw| draw.visibility == Visibility::Hidden);
-                    record.priority = record.priority.min(Priority::new(distance, is_hidden));
+        let (mut priority, mut nearest) = (Priority::LOWEST, f32::MAX);
+        for row in rows {
+            let distance = distance(record.bounds, row, list, viewers);
+            if Priority::new(distance, false) < priority {
+                let is_hidden =
+                    list.draw(row).is_some_and(|draw| draw.visibility == Visibility::Hidden);
+                if Priority::new(distance, is_hidden) < priority {
+                    (priority, nearest) = (Priority::new(distance, is_hidden), distance);
                 }
             }
-            record.priority_measured_in = Some(frame);
         }
-        (record.priority, frame)
+        if count > 0 {
+            (record.priority, record.priority_measured_in) = (priority, Some(frame));
+        }
+        Some((nearest * DISTANCE_TOLERANCE).max(-nearest))
     }
 
     /// The ledger must have its structure already.
     pub fn add_blas(&mut self, index: GeometryIndex, blas: Blas, ledger: &mut Ledger) {
         self[index].progress = 0;
+        self.unbuilt.remove(&index);
         self.blas_count += 1;
         if blas.kind == BlasKind::Posed {
             self.posed_blas_count += 1;
@@ -265,6 +272,7 @@ impl Residency {
         ledger: &mut Ledger,
         plan: &mut FramePlan,
     ) -> bool {
+        self.ranking.stale.insert(index);
         let record = &mut self[index];
         let begun = record.new_blas.filter(|_| std::mem::take(&mut record.progress) > 0);
         let blas = record.blas.take();

@@ -8,13 +8,12 @@ use naga::back::{hlsl, msl, pipeline_constants::process_overrides, spv};
 use super::{Cast, Hit, Ray, caster, passes, uniforms::ViewUniforms};
 use crate::{
     Hooks, HostLayout, Indirect, RtGeomEntry, Tracer,
-    accel::{entry_table, gather, software},
+    accel::{entry_table, gather, gpu_moves, software},
     gpu::{Slot, Source, kernel, library::FILES},
     lighting::{cache, light_tree::RtLightNode, lights::RtLight, sky},
-    plan::changes::{Retransform, Slide},
     scene::{
         ShaderOptions, atlas, bindings,
-        geometry::{decode, mesh_data::PackedVertex, posing},
+        geometry::{decode, mesh_data::PackedVertex, posing, repack},
         materials::{MapRow, MaterialRow},
         tables::TablesHeader,
     },
@@ -65,6 +64,7 @@ fn kernels() -> Vec<Source> {
     [
         entry_table::source(),
         gather::source(),
+        repack::source(),
         decode::source(DECODER),
         cache::shift_source(),
         software::build::source(),
@@ -200,7 +200,8 @@ fn each_file_imports_what_it_uses() {
 fn the_worked_hooks_compile() {
     let page = include_str!("../../docs/wgsl.md");
     let wgsl = page.split('"').find(|text| text.contains("fn snowy")).unwrap();
-    let hooks = Hooks { wgsl, group: 0, shade: Some("snowy"), fog: Some("hazy"), ..Default::default() };
+    let hooks =
+        Hooks { wgsl, group: 0, shade: Some("snowy"), fog: Some("hazy"), ..Default::default() };
     passes(&options()[0], &hooks).iter().for_each(|pass| _ = parse(pass));
 }
 
@@ -296,9 +297,9 @@ fn rust_and_wgsl_agree_on_layouts() {
         RtMap = MapRow: linear offset wrap flags;
         RtLight = RtLight: position range direction cone_scale intensity cone_offset;
         RtLightNode = RtLightNode: low power high range first count parent;
-        RtSlide = Slide: translation row;
-        RtRetransform = Retransform: model row;
-        RtRowWrite = entry_table::RowWrite: entry instance_tail row tlas_index was_traced;
+        RtMove = entry_table::Move: model row;
+        RtGpuMoveJob = gpu_moves::GpuMoveJob: offset first_thread first_word stride_words row_words column_words first_run run_count;
+        RtRowWrite = entry_table::RowWrite: entry instance_tail row instance was_traced is_placed_on_gpu;
         RtGatherJob = gather::GatherJob: first_thread first_index index_bytes base_vertex first_vertex vertex_count stride_words tree;
         RtTree = software::Tree: nodes leaves;
         RtLevel = software::Level: first_chunk slots first_node max_height;
@@ -317,7 +318,8 @@ fn rust_and_wgsl_agree_on_layouts() {
     let ((public, row), packed) =
         ((layout("RtGeomEntry"), layout("RtRow")), layout("RtPackedEntry"));
     assert_eq!(public.0, [&entry[..], &row.0[1..]].concat());
-    assert!(entry.ends_with(&packed.0[2..]));
+    let mut named = packed.0.iter().filter(|field| !field.0.ends_with("_normal"));
+    assert!(named.all(|field| entry.contains(field)));
     assert_eq!([public.1, row.1], [entry_table::ROW_BYTES; 2]);
 
     // encase lays these out, so only the order and the types of their fields can differ.

@@ -136,6 +136,15 @@ impl Bindings {
         }
     }
 
+    /// As [`Bindings::publish`], for the geometry alone.
+    pub fn publish_geometry(&mut self, geometry: GeometryBuffers) {
+        if let Some(resources) = self.resources.as_mut().filter(|bound| bound.geometry != geometry)
+        {
+            resources.geometry = geometry;
+            self.invalidate();
+        }
+    }
+
     /// Binds a new texture at once. No row names it yet, but the next frame's builds may be
     /// submitted ahead of a trace that is recorded now.
     pub fn add_texture(&mut self, index: TextureIndex, textures: &Textures) {

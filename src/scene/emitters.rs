@@ -5,7 +5,6 @@ use crate::{
     Visibility,
     lighting::light_tree::{LightTree, RtLightNode},
     plan::{
-        changes::Move,
         frame::FramePlan,
         index::{Index, IndexSet, Row},
         inputs::DrawList,
@@ -15,7 +14,7 @@ use crate::{
 
 /// Applies a plan, and changes of emission, to `tree`. Returns whether that changed anything.
 ///
-/// Instances past `limit` are left out. They give the same light, with more noise.
+/// Instances past `limit`, and those that only the GPU can place, are left out. They give the same light, with more noise.
 pub(super) fn update(
     tree: &mut LightTree,
     limit: u32,
@@ -28,9 +27,7 @@ pub(super) fn update(
     let is_listed = |row: &Row| tree.contains(row.get());
     let mut rows = IndexSet::default();
     if tree.count() > 0 {
-        let moved =
-            plan.slides.iter().map(Move::row).chain(plan.retransforms.iter().map(Move::row));
-        rows.extend(moved.chain(plan.departures.iter().copied()).filter(is_listed));
+        rows.extend(plan.moves.iter().chain(&plan.departures).copied().filter(is_listed));
     }
     let written = plan.writes.iter().map(|write| write.row);
     rows.extend(written.filter(|row| is_listed(row) || glow(*row) > 0.0));
@@ -38,7 +35,7 @@ pub(super) fn update(
     rows.extend(relit.flat_map(|material| material.users.rows()));
 
     let leaf = |row| {
-        let instance = planner.instance(row)?;
+        let instance = planner.instance(row).filter(|_| !scene.is_placed_on_gpu(row))?;
         let (bounds, area) = scene.geometry(instance.geometry).bounds.placed(scene.model(row));
         let corners = [bounds.centre - bounds.half_size, bounds.centre + bounds.half_size];
         let power = (glow(row) * area).min(MAX_POWER);

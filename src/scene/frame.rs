@@ -5,7 +5,7 @@ use glam::{DVec3, Vec3};
 use super::{
     Limits, Scene, Stats, bindings::Resources, draws::SceneView, emitters, geometry::MAX_JOINTS,
 };
-use crate::{Budget, Builds, Error, Result};
+use crate::{Budget, Builds, Error, Result, gpu::Gpu};
 
 /// What passes need to know of the scene's last frame.
 #[derive(Clone, Copy, Debug)]
@@ -17,8 +17,17 @@ pub(crate) struct SceneFrame {
     /// The last frame that changed anything a ray can see.
     pub changed_in: u64,
     pub traced_origin: DVec3,
-    /// Relative to that.
+    /// The first, relative to that.
     pub viewer: Vec3,
+}
+
+/// About a millisecond of building on a GPU.
+fn suitable_triangles(gpu: &Gpu) -> u64 {
+    match gpu.device_type {
+        wgpu::DeviceType::DiscreteGpu => 131_072,
+        wgpu::DeviceType::Cpu => 12_288,
+        _ => 32_768,
+    }
 }
 
 impl Scene {
@@ -29,7 +38,7 @@ impl Scene {
     /// has destroyed, the scene is of no more use. In a browser, this also returns the errors
     /// that WebGPU has since found in earlier calls, and they end the scene too.
     pub fn prepare(&mut self) -> Result<Builds> {
-        self.prepare_within(self.settings.budget)
+        self.prepare_within(self.budget())
     }
 
     /// As [`Scene::prepare`], with no budget: for loading screens and screenshots. Only the memory
@@ -43,11 +52,22 @@ impl Scene {
         self.settings.budget = budget;
     }
 
+    /// How much each frame may build, with a figure in place of [`Budget::AUTO`].
+    pub fn budget(&self) -> Budget {
+        match self.settings.budget {
+            budget @ Budget { build_triangles: Budget::AUTO, .. } => {
+                Budget { build_triangles: suitable_triangles(&self.gpu), ..budget }
+            }
+            budget => budget,
+        }
+    }
+
     /// Whether the last `prepare` left nothing waiting, and nothing has been edited since.
     pub fn is_complete(&self) -> bool {
         self.planner.is_complete(&self.changes)
             && !self.assets.geometries.has_poses_to_write()
             && !self.is_shading_dirty()
+            && (self.planner.is_frozen() || !self.draws.has_stale_levels(&self.changes.viewers))
     }
 
     /// Counts and sizes. Cheap enough for every frame.
@@ -87,7 +107,7 @@ impl Scene {
             number,
             changed_in: self.changed_in,
             traced_origin,
-            viewer: self.changes.viewer + (self.changes.origin - traced_origin).as_vec3(),
+            viewer: self.changes.viewers.0[0] + (self.changes.origin - traced_origin).as_vec3(),
         }
     }
 
@@ -107,6 +127,9 @@ impl Scene {
     fn run_frame(&mut self, budget: Budget) -> Result<Builds> {
         self.gpu.late_error()?;
         self.accel.settle()?;
+        if !self.planner.is_frozen() {
+            self.editor().choose_levels();
+        }
         let is_quiet = self.planner.is_quiet(&self.changes, self.draws.count())
             && !(self.assets.geometries.has_work() || self.is_shading_dirty());
         if self.planner.awaits_gpu(is_quiet) {
@@ -124,10 +147,14 @@ impl Scene {
     fn update(&mut self, budget: Budget) -> Result<bool> {
         let Self { assets, draws, lighting, changes, planner, accel, transfers, tables, .. } = self;
         assets.geometries.upload(transfers)?;
+        for moved in assets.geometries.close_holes(transfers)? {
+            accel.entries.follow_indices(&moved, planner.status().rows, transfers)?;
+        }
         assets.geometries.pose(transfers, |geometry| planner.traced_pose(geometry), changes)?;
 
         let tlas_before = planner.tlas();
-        let plan = planner.plan(changes, &SceneView { draws, assets }, accel.sizes(), budget)?;
+        let (list, sizes) = (SceneView { draws, assets }, accel.sizes());
+        let plan = planner.plan(changes, &list, sizes, budget.into())?;
         plan.acquired.iter().for_each(|&geometry| assets.geometries.retain(geometry));
         assets.geometries.trim(transfers)?;
         accel.record(&plan, &SceneView { draws, assets }, transfers)?;
@@ -152,7 +179,9 @@ impl Scene {
         let (has_work, is_visible) = (plan.has_work(), plan.is_visible(tlas_before));
         let has_new_tlas = plan.tlas.capacity != tlas_before.capacity;
         // Rows that were left as they are still need the materials and lights that they had.
-        if !plan.is_deferred {
+        if plan.is_deferred {
+            self.bindings.publish_geometry(assets.geometries.buffers());
+        } else {
             changes.clear(draws.end());
             if is_visible || self.is_shading_dirty() {
                 self.changed_in = self.planner.frame();

@@ -18,6 +18,7 @@ mod wgsl;
 use bindings::Bindings;
 pub use descriptor::SceneDescriptor;
 use draws::Draws;
+pub use draws::Level;
 pub(crate) use frame::SceneFrame;
 use geometry::Geometries;
 pub use geometry::{

@@ -16,7 +16,7 @@ fn play(mut rig: Rig, seed: u64) -> Result<(Rig, usize)> {
     // Room for the TLAS to grow, and for some of the meshes.
     let memory_cap = (seed % 3 == 2).then(|| 40 * rig.scene.stats().memory.tlas);
     println!("history {seed}: {mode}, {compaction:?}, {memory_cap:?}");
-    let mut model = Model::new(&mut rig.scene)?;
+    let mut model = Model::new(&mut rig)?;
     let mut rig =
         rig.restart(SceneDescriptor { mode, compaction, memory_cap, ..Default::default() })?;
     let empty = rig.settle()?;

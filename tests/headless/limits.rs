@@ -273,3 +273,43 @@ fn a_scene_is_built_on_one_thread_and_used_on_another() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn a_pools_holes_neither_refuse_a_mesh_nor_hold_memory() -> Result<()> {
+    each_pair(sky_lit(), |rig| {
+        let limits =
+            wgpu::Limits { max_storage_buffer_binding_size: 1 << 24, ..rig.gpu.device.limits() };
+        let mut rig = Rig::new(&with_limits(&rig.gpu, limits)?, rig.alike(Default::default()))?;
+        let (empty, vertices) =
+            (rig.settle()?.pool_bytes, rig.scene.limits().pool_vertices as usize);
+        // A roof at the end of so many vertices, after many triangles that have no area.
+        let filling = |percent: usize, height| {
+            let (unused, mut shape) = (vertices * percent / 100, roof(height));
+            shape.positions.splice(..0, vec![Vec3::ZERO; unused]);
+            shape.indices.iter_mut().for_each(|index| *index += unused as u32);
+            shape.indices.splice(..0, vec![0; 3 * percent]);
+            Shape { positions: shape.positions, indices: shape.indices, ..Default::default() }
+        };
+        let below = rig.scene.add_mesh(filling(50, 9.0).data())?;
+        rig.add(&roof(1.0).painted(|_, _| Vec3::X), matte(Vec3::ONE), Mat4::IDENTITY)?;
+        rig.frame()?;
+        rig.scene.remove_mesh(below)?;
+        // This one still waits for its upload when the pool is repacked.
+        rig.add(&roof(2.0).placed(at(5.0, 0.0, 0.0)), matte(Vec3::ONE), Mat4::IDENTITY)?;
+        let large = rig.add(&filling(51, 3.0), matte(Vec3::ONE), at(10.0, 0.0, 0.0))?;
+        assert_refused(rig.scene.add_mesh(filling(50, 9.0).data()), "pool vertices");
+        rig.add(&roof(4.0).painted(|_, _| Vec3::Z), matte(Vec3::ONE), at(15.0, 0.0, 0.0))?;
+        let colors = |rig: &mut Rig| {
+            let hits = rig.cast(Cast::Surface, &[up(0.0), up(15.0)]).unwrap();
+            [0, 1].map(|at| hits[at].base_color)
+        };
+        assert_eq!(rig.heights([0.0, 5.0, 10.0, 15.0])?, [1.0, 2.0, 3.0, 4.0]);
+        assert_eq!(colors(&mut rig), [[1.0, 0.0, 0.0, 1.0], [0.0, 0.0, 1.0, 1.0]]);
+
+        rig.scene.remove(large)?;
+        let stats = rig.settle()?;
+        assert_eq!((stats.pool_bytes, stats.totals.blas_built), (empty, 4));
+        assert_eq!(colors(&mut rig), [[1.0, 0.0, 0.0, 1.0], [0.0, 0.0, 1.0, 1.0]]);
+        Ok(())
+    })
+}

@@ -14,6 +14,7 @@ mod valley;
 mod viewer;
 
 mod browser;
+mod bulk;
 mod conventions;
 mod denoising;
 mod flight;
@@ -23,6 +24,7 @@ mod gltf_files;
 mod histories;
 mod hooks;
 mod indirect;
+mod levels;
 mod lifetimes;
 mod limits;
 mod lit;

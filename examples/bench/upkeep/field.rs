@@ -1,6 +1,6 @@
 //! The workload: 64 small height fields, instanced over a square grid.
 
-use glam::{Mat4, Vec3, vec3};
+use glam::{Mat4, Quat, Vec3, vec3};
 
 use crate::host::shape::{Random, Shape};
 
@@ -8,17 +8,19 @@ const MESHES: usize = 64;
 const NEW_MESHES: usize = 4;
 /// New meshes stay for two frames, in cells past the grid's last.
 const SPARE_CELLS: usize = 2 * NEW_MESHES;
+/// Cells a frame.
+const DRIVING_SPEED: f32 = 0.05;
 
 pub enum Edit {
     Move {
-        cell: usize,
-        position: Vec3,
+        cell: u32,
+        model: Mat4,
     },
     /// Removes the cell's instance and adds another. `shape` replaces the mesh in slot `mesh`.
     Respawn {
-        cell: usize,
+        cell: u32,
         mesh: u16,
-        position: Vec3,
+        model: Mat4,
         shape: Option<Box<Shape>>,
     },
 }
@@ -41,9 +43,11 @@ pub struct Field {
     pub random: Random,
 }
 
-/// Hidden from the optimiser, which could otherwise skip the work on its constant elements.
-pub fn model(position: Vec3) -> Mat4 {
-    std::hint::black_box(Mat4::from_translation(position))
+impl Cell {
+    /// It turns by as many radians as it is high.
+    pub fn model(&self) -> Mat4 {
+        Mat4::from_rotation_translation(Quat::from_rotation_y(self.position.y), self.position)
+    }
 }
 
 pub fn height(seed: usize, x: f32, z: f32) -> f32 {
@@ -75,9 +79,9 @@ impl Field {
         field
     }
 
-    fn lift(&mut self, cell: usize) -> Vec3 {
+    fn lift(&mut self, cell: usize) -> Mat4 {
         self.cells[cell].position.y = self.random.between(0.0, 0.5);
-        self.cells[cell].position
+        self.cells[cell].model()
     }
 
     fn pick(&mut self, count: usize) -> Vec<usize> {
@@ -94,11 +98,31 @@ impl Field {
         let moved = match workload {
             "move_one" => self.pick(1),
             "move_1pct" => self.pick(count / 100),
-            "move_all" => (0..count).collect(),
+            "move_all" | "move_all_bulk" | "move_all_gpu" => (0..count).collect(),
+            "drive" => return self.drive(),
             "churn_1pct" => return self.churn(),
             _ => Vec::new(),
         };
-        moved.into_iter().map(|cell| Edit::Move { cell, position: self.lift(cell) }).collect()
+        moved
+            .into_iter()
+            .map(|cell| Edit::Move { cell: cell as u32, model: self.lift(cell) })
+            .collect()
+    }
+
+    /// Every tenth instance travels on, each its own way, and one in a thousand teleports.
+    fn drive(&mut self) -> Vec<Edit> {
+        let (count, side) = (self.order.len(), self.side as f32);
+        let (teleporting, driving) = (self.pick(count / 1000), (0..count).step_by(10));
+        for &cell in &teleporting {
+            self.cells[cell].position =
+                self.random.vector(0.0, side).with_y(self.cells[cell].position.y);
+        }
+        for cell in driving.clone() {
+            self.cells[cell].position +=
+                Quat::from_rotation_y(cell as f32) * Vec3::X * DRIVING_SPEED;
+        }
+        let moved = teleporting.into_iter().chain(driving);
+        moved.map(|cell| Edit::Move { cell: cell as u32, model: self.lift(cell) }).collect()
     }
 
     fn churn(&mut self) -> Vec<Edit> {
@@ -113,7 +137,7 @@ impl Field {
                 self.next_seed += 1;
                 Box::new(height_field(self.seeds[mesh]))
             });
-            Edit::Respawn { cell, mesh: mesh as u16, position: self.lift(cell), shape }
+            Edit::Respawn { cell: cell as u32, mesh: mesh as u16, model: self.lift(cell), shape }
         };
         cells.map(respawn).collect()
     }

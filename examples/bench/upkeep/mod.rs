@@ -1,6 +1,8 @@
 //! The cost of a frame's upkeep, for our builders and for a plain wgpu loop.
 
 pub mod field;
+mod gpu_driven;
+mod level;
 pub mod ours;
 mod plain;
 mod skinned;
@@ -19,8 +21,20 @@ use crate::{
     measure::{Report, Samples, Time, heap_bytes, row, time},
 };
 
-const WORKLOADS: [&str; 7] =
-    ["idle", "move_one", "move_1pct", "move_all", "churn_1pct", "sync", "skinned"];
+const WORKLOADS: [&str; 12] = [
+    "idle",
+    "move_one",
+    "move_1pct",
+    "move_all",
+    "move_all_bulk",
+    "move_all_gpu",
+    "churn_1pct",
+    "drive",
+    "sync",
+    "sync_shuffled",
+    "level",
+    "skinned",
+];
 const PEERS: [&str; 4] = ["native", "software", "portable", "plain-wgpu"];
 const WARM_UP_FRAMES: usize = 8;
 
@@ -39,8 +53,6 @@ pub struct Arguments {
 
 /// Something that keeps a TLAS of the field current.
 trait Peer {
-    /// The host's own work before a frame, which is not timed.
-    fn look_up(&mut self, _: &[Edit]) {}
     /// Applies the edits, and submits what they need.
     fn frame(&mut self, edits: &[Edit]) -> Result<()>;
     /// Fails unless rays find the field as it is.
@@ -56,6 +68,22 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
+    /// Times `frame` on each of the field's changes.
+    fn follow<P: Peer>(
+        &self,
+        gpu: &Gpu,
+        (mut field, heap_before): (Field, f64),
+        mut peer: P,
+        frame: impl Fn(&mut P, &[Edit]) -> Result<()>,
+        report: &mut Report,
+    ) -> Result<()> {
+        self.measure(report, heap_before, || {
+            let edits = field.change(self.workload);
+            time(gpu, || frame(&mut peer, &edits))
+        })?;
+        peer.check(&field)
+    }
+
     fn measure(
         &self,
         report: &mut Report,
@@ -76,6 +104,8 @@ impl Run<'_> {
             total_ms = total.median(),
             host_mean_ms = host.mean(),
             total_mean_ms = total.mean(),
+            host_p99_ms = host.quantile(0.99),
+            total_p99_ms = total.quantile(0.99),
             allocations = samples(|time| time.allocations as f64).median() as u64,
             heap_bytes_each = ((heap_bytes() - heap_before) / f64::from(self.instances)) as u64,
         );
@@ -90,47 +120,56 @@ pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> 
         let is_quick =
             matches!(builder, Some(Builder::Native | Builder::Software)) && !gpu.is_software();
         let frames = arguments.frames.unwrap_or(if is_quick { 301 } else { 21 }) as usize;
-        let (skinned, rigid): (Vec<_>, Vec<_>) =
-            arguments.workloads.iter().partition(|&workload| workload == "skinned");
-        for &instances in arguments.instances.iter().filter(|_| !rigid.is_empty()) {
-            let mut field = Field::new(instances as usize);
-            let heap = heap_bytes();
-            let mut subject: Box<dyn Peer> = match builder {
-                Some(builder) => Box::new(Ours::new(gpu, builder, &field)?),
-                None => Box::new(Plain::new(gpu, &field)?),
-            };
-            for workload in rigid.iter().filter(|&&workload| workload != "sync") {
-                Run { peer, workload, instances, frames }.measure(report, heap, || {
-                    let edits = field.change(workload);
-                    subject.look_up(&edits);
-                    time(gpu, || subject.frame(&edits))
-                })?;
-                subject.check(&field)?;
+        for workload in &arguments.workloads {
+            let run = |instances| Run { peer, workload, instances, frames };
+            match (workload.as_str(), builder) {
+                ("skinned", _) => {
+                    let characters = if gpu.is_software() { 64 } else { 1024 };
+                    skinned::run(gpu, builder, &run(characters), report)?;
+                }
+                ("level", Some(builder)) => level::run(gpu, builder, report)?,
+                _ => {
+                    for &instances in &arguments.instances {
+                        run_field(gpu, builder, &run(instances), report)?;
+                        gpu.wait()?;
+                    }
+                }
             }
-            drop(subject);
-            gpu.wait()?;
-            if let Some(builder) =
-                builder.filter(|_| rigid.iter().any(|&workload| workload == "sync"))
-            {
-                let mut ours = Ours::empty(gpu, builder)?;
-                let list = ours.draw_list(&field)?;
-                Run { peer, workload: "sync", instances, frames }.measure(
-                    report,
-                    heap + size_of_val(&list[..]) as f64,
-                    || time(gpu, || ours.sync(&list)),
-                )?;
-                ours.check(&field)?;
-            }
-        }
-        if !skinned.is_empty() {
-            let instances = if gpu.is_software() { 64 } else { 1024 };
-            skinned::run(
-                gpu,
-                builder,
-                &Run { peer, workload: "skinned", instances, frames },
-                report,
-            )?;
         }
     }
     Ok(())
+}
+
+/// With no builder, this is the plain loop. It skips a workload that the peer has no way to run.
+fn run_field(gpu: &Gpu, builder: Option<Builder>, run: &Run, report: &mut Report) -> Result<()> {
+    let mut field = Field::new(run.instances as usize);
+    let heap = heap_bytes();
+    match (run.workload, builder) {
+        ("move_all_gpu", Some(Builder::Portable))
+        | ("move_all_gpu" | "move_all_bulk" | "sync" | "sync_shuffled" | "level", None) => Ok(()),
+        ("move_all_gpu", Some(builder)) => gpu_driven::run(gpu, builder, run, report),
+        ("sync" | "sync_shuffled", Some(builder)) => {
+            let mut ours = Ours::empty(gpu, builder)?;
+            let mut list = ours.draw_list(&field)?;
+            run.measure(report, heap + size_of_val(&list[..]) as f64, || {
+                for at in (0..list.len()).filter(|_| run.workload == "sync_shuffled") {
+                    list.swap(at, field.random.below(at + 1));
+                }
+                time(gpu, || ours.sync(&list))
+            })?;
+            ours.check(&field)
+        }
+        ("move_all_bulk", Some(builder)) => {
+            let ours = Ours::new(gpu, builder, &field)?;
+            run.follow(gpu, (field, heap), ours, Ours::move_in_bulk, report)
+        }
+        (_, Some(builder)) => {
+            let ours = Ours::new(gpu, builder, &field)?;
+            run.follow(gpu, (field, heap), ours, Ours::frame, report)
+        }
+        (_, None) => {
+            let plain = Plain::new(gpu, &field)?;
+            run.follow(gpu, (field, heap), plain, Plain::frame, report)
+        }
+    }
 }

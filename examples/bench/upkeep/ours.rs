@@ -1,7 +1,7 @@
 //! The workload through this crate.
 
 use anyhow::{Result, ensure};
-use glam::{Mat4, Vec3, vec3};
+use glam::{Vec3, vec3};
 use wgpu_rt_reflections::{
     Budget, Builder, Cast, DrawObject, Material, MaterialId, MeshId, ObjectId, Ray, Scene,
     SceneDescriptor,
@@ -9,7 +9,7 @@ use wgpu_rt_reflections::{
 
 use super::{
     Peer,
-    field::{Edit, Field, height, height_field, model},
+    field::{Cell, Edit, Field, height, height_field},
 };
 use crate::{host::device::Gpu, measure::Rays};
 
@@ -17,10 +17,8 @@ pub struct Ours {
     gpu: Gpu,
     pub scene: Scene,
     pub material: MaterialId,
-    meshes: Vec<MeshId>,
+    pub meshes: Vec<MeshId>,
     objects: Vec<ObjectId>,
-    /// The object of each coming edit, which a host has at hand beside its transform.
-    edited: Vec<ObjectId>,
 }
 
 impl Ours {
@@ -32,14 +30,7 @@ impl Ours {
         let descriptor = SceneDescriptor { budget: Budget::UNLIMITED, ..descriptor };
         let mut scene = Scene::new(&gpu.device, &gpu.queue, descriptor)?;
         let material = scene.add_material(Material::default())?;
-        Ok(Self {
-            gpu: gpu.clone(),
-            scene,
-            material,
-            meshes: Vec::new(),
-            objects: Vec::new(),
-            edited: Vec::new(),
-        })
+        Ok(Self { gpu: gpu.clone(), scene, material, meshes: Vec::new(), objects: Vec::new() })
     }
 
     pub fn new(gpu: &Gpu, builder: Builder, field: &Field) -> Result<Self> {
@@ -61,14 +52,20 @@ impl Ours {
             .iter()
             .map(|&seed| self.scene.add_mesh(height_field(seed).data()))
             .collect::<Result<_, _>>()?;
-        let draws = field.cells.iter().map(|cell| {
-            DrawObject::new(
-                self.meshes[cell.mesh],
-                self.material,
-                Mat4::from_translation(cell.position),
-            )
-        });
+        let draws = field
+            .cells
+            .iter()
+            .map(|cell| DrawObject::new(self.meshes[cell.mesh], self.material, cell.model()));
         Ok(draws.collect())
+    }
+
+    /// Applies the moves among `edits` in one call.
+    pub fn move_in_bulk(&mut self, edits: &[Edit]) -> Result<()> {
+        self.scene.set_transforms(edits.iter().filter_map(|edit| match *edit {
+            Edit::Move { cell, model } => Some((self.objects[cell as usize], model)),
+            Edit::Respawn { .. } => None,
+        }))?;
+        self.frame(&[])
     }
 
     pub fn sync(&mut self, list: &[DrawObject]) -> Result<()> {
@@ -78,19 +75,15 @@ impl Ours {
 }
 
 impl Peer for Ours {
-    fn look_up(&mut self, edits: &[Edit]) {
-        let object =
-            |(Edit::Move { cell, .. } | Edit::Respawn { cell, .. }): &Edit| self.objects[*cell];
-        self.edited = edits.iter().map(object).collect();
-    }
-
     fn frame(&mut self, edits: &[Edit]) -> Result<()> {
-        for (edit, &object) in edits.iter().zip(&self.edited) {
+        for edit in edits {
             match *edit {
-                Edit::Move { position, .. } => self.scene.set_transform(object, model(position))?,
-                Edit::Respawn { cell, mesh, position, ref shape } => {
-                    let (mesh, model) = (usize::from(mesh), model(position));
-                    self.scene.remove(object)?;
+                Edit::Move { cell, model } => {
+                    self.scene.set_transform(self.objects[cell as usize], model)?
+                }
+                Edit::Respawn { cell, mesh, model, ref shape } => {
+                    let (cell, mesh) = (cell as usize, usize::from(mesh));
+                    self.scene.remove(self.objects[cell])?;
                     if let Some(shape) = shape {
                         self.scene.remove_mesh(self.meshes[mesh])?;
                         self.meshes[mesh] = self.scene.add_mesh(shape.data())?;
@@ -107,28 +100,19 @@ impl Peer for Ours {
         Ok(())
     }
 
-    /// Drops a ray on a vertex of every cell.
+    /// Drops a very short ray through a vertex of every cell, since cells overlap.
     fn check(&self, field: &Field) -> Result<()> {
-        let rays: Vec<_> = field
-            .cells
-            .iter()
-            .map(|cell| {
-                Ray::new(cell.position.with_y(2.0) + vec3(0.5001, 0.0, 0.5002), Vec3::NEG_Y)
-            })
-            .collect();
-        for (at, (hit, cell)) in Rays::new(&self.gpu, &rays)
+        let ray = |cell: &Cell| {
+            let vertex = vec3(0.5001, height(field.seeds[cell.mesh], 0.5, 0.5), 0.5002);
+            let above = cell.model().transform_point3(vertex) + Vec3::Y * 1e-3;
+            Ray { far: 2e-3, ..Ray::new(above, Vec3::NEG_Y) }
+        };
+        let rays = Rays::new(&self.gpu, &field.cells.iter().map(ray).collect::<Vec<_>>());
+        let missed = rays
             .hits(&self.gpu, &self.scene, Cast::Closest)?
             .iter()
-            .zip(&field.cells)
-            .enumerate()
-        {
-            let expected = 2.0 - cell.position.y - height(field.seeds[cell.mesh], 0.5, 0.5);
-            ensure!(
-                (hit.distance - expected).abs() < 1e-3,
-                "cell {at} is at {}, not at {expected}",
-                hit.distance
-            );
-        }
+            .position(|hit| hit.distance < 0.0);
+        ensure!(missed.is_none(), "cell {missed:?} is not where it should be");
         Ok(())
     }
 }

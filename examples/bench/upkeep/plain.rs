@@ -8,7 +8,7 @@ use wgpu_rt_reflections::plan::dxr_transform;
 
 use super::{
     Peer,
-    field::{Edit, Field, height_field, model},
+    field::{Edit, Field, height_field},
 };
 use crate::host::{device::Gpu, shape::Shape};
 
@@ -129,7 +129,7 @@ impl Plain {
             field.seeds.iter().map(|&seed| Mesh::new(gpu, &height_field(seed))).collect();
         let mut tlas = tlas(gpu, field.cells.len());
         for (row, cell) in field.cells.iter().enumerate() {
-            tlas[row] = meshes[cell.mesh].instance(row, Mat4::from_translation(cell.position));
+            tlas[row] = meshes[cell.mesh].instance(row, cell.model());
         }
         let mut encoder = gpu.encoder();
         encoder.build_acceleration_structures(
@@ -156,11 +156,11 @@ impl Peer for Plain {
         let (mut new_meshes, mut first, mut end) = (Vec::new(), usize::MAX, 0);
         for edit in edits {
             match *edit {
-                Edit::Move { cell, position } => self.tlas[cell]
+                Edit::Move { cell, model } => self.tlas[cell as usize]
                     .iter_mut()
-                    .for_each(|instance| instance.transform = dxr_transform(model(position))),
-                Edit::Respawn { cell, mesh, position, ref shape } => {
-                    let (mesh, model) = (usize::from(mesh), model(position));
+                    .for_each(|instance| instance.transform = dxr_transform(model)),
+                Edit::Respawn { cell, mesh, model, ref shape } => {
+                    let (cell, mesh) = (cell as usize, usize::from(mesh));
                     if let Some(shape) = shape {
                         self.meshes[mesh] = Mesh::new(&self.gpu, shape);
                         new_meshes.push(mesh);
@@ -194,10 +194,7 @@ impl Peer for Plain {
             .get()
             .iter()
             .map(|instance| instance.as_ref().map(|instance| instance.transform));
-        let expected = field
-            .cells
-            .iter()
-            .map(|cell| Some(dxr_transform(Mat4::from_translation(cell.position))));
+        let expected = field.cells.iter().map(|cell| Some(dxr_transform(cell.model())));
         anyhow::ensure!(given.eq(expected), "the plain loop lost an edit");
         Ok(())
     }

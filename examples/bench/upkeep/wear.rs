@@ -47,10 +47,9 @@ pub fn run(gpu: &Gpu, arguments: &Arguments, report: &mut Report) -> Result<()> 
         let mut moves = Vec::new();
         for (cell, (place, &velocity)) in field.cells.iter_mut().zip(&velocities).enumerate() {
             place.position += velocity;
-            moves.push(Edit::Move { cell, position: place.position });
+            moves.push(Edit::Move { cell: cell as u32, model: place.model() });
         }
         for edits in [churn, moves] {
-            ours.look_up(&edits);
             ours.frame(&edits)?;
         }
         gpu.wait()?;

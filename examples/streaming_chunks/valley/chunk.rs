@@ -4,7 +4,9 @@ use std::f32::consts::TAU;
 
 use anyhow::Result;
 use glam::{DVec2, DVec3, I64Vec2, Mat4, Quat, Vec2, Vec3, Vec3Swizzles, dvec2, dvec3, vec3};
-use wgpu_rt_reflections::{ClusterId, DrawId, DrawObject, Light, LightId, MeshId, Visibility};
+use wgpu_rt_reflections::{
+    ClusterId, DrawId, DrawObject, Level, Light, LightId, MeshId, Visibility,
+};
 
 use super::{
     CHUNK_SIDE,
@@ -15,6 +17,15 @@ use crate::host::{
     shape::{Random, place},
     stage::Stage,
 };
+
+/// Quads a side of the land's far level of detail, and the metres from which the scene takes that.
+const FAR_QUADS: u32 = 12;
+const FAR_DISTANCE: f32 = 130.0;
+
+/// The same for the land itself, whose fine version is made only as the camera nears it.
+fn quads(is_fine: bool) -> u32 {
+    if is_fine { 46 } else { 22 }
+}
 
 pub struct Chunk {
     corner: DVec2,
@@ -37,8 +48,12 @@ impl Chunk {
         is_fine: bool,
     ) -> Result<Self> {
         let (corner, mut random) = (cell.as_dvec2() * CHUNK_SIDE, Random::at(terrain.seed, cell));
-        let shape = terrain.mesh(corner, is_fine);
+        let shape = terrain.mesh(corner, quads(is_fine));
         let land = stage.add_shape(&shape)?;
+        let far = stage.scene.add_mesh(terrain.mesh(corner, FAR_QUADS).data())?;
+        stage.scene.set_levels(land, &[Level { mesh: far, distance: FAR_DISTANCE }])?;
+        // The land keeps it from here on.
+        stage.scene.remove_mesh(far)?;
         let mut chunk = Self {
             corner,
             land,
@@ -163,7 +178,9 @@ impl Chunk {
         is_fine: bool,
     ) -> Result<()> {
         if std::mem::replace(&mut self.is_fine, is_fine) != is_fine {
-            stage.scene.replace_mesh(self.land, terrain.mesh(self.corner, is_fine).data())?;
+            stage
+                .scene
+                .replace_mesh(self.land, terrain.mesh(self.corner, quads(is_fine)).data())?;
         }
         Ok(())
     }

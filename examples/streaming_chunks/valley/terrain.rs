@@ -48,9 +48,9 @@ impl Terrain {
         )
     }
 
-    /// The chunk at `corner`, relative to it. A skirt hides the cracks between levels of detail.
-    pub fn mesh(&self, corner: DVec2, is_fine: bool) -> Shape {
-        let quads: u32 = if is_fine { 46 } else { 22 };
+    /// The chunk at `corner`, relative to it, with so many `quads` a side. A skirt hides the cracks
+    /// between levels of detail.
+    pub fn mesh(&self, corner: DVec2, quads: u32) -> Shape {
         let shape = Shape::grid([quads + 2; 2], |uv| {
             let stretched = (uv * (quads + 2) as f32 - 1.0) / quads as f32;
             let inside = stretched.clamp(glam::Vec2::splat(-0.004), glam::Vec2::splat(1.004));

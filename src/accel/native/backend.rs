@@ -115,7 +115,7 @@ impl Backend for Native {
     }
 
     fn capacity(&self) -> Capacity {
-        self.blases.capacity()
+        Capacity { has_gpu_instances: true, ..self.blases.capacity() }
     }
 
     fn binding(&self) -> Option<Named<'_>> {

@@ -110,7 +110,7 @@ fn encode_on<A: hal::Api>(
         let raw = raw.ok_or_else(lost)?;
         let stages = [&bottom[..]].into_iter().filter(|jobs| !jobs.is_empty()).chain(top.chunks(1));
         // SAFETY: the planner gave the BLAS their own ranges of scratch, and each TLAS has it to
-        // itself. A BLAS keeps its counts and flags for good, and `FramePlan::allows_refit` holds
+        // itself. A refitted BLAS has the counts, flags and indices of its last build, and `FramePlan::allows_refit` holds
         // for a TLAS that is refitted. Indices and positions were checked when they were written,
         // and instances hold invertible matrices and live BLAS. Barriers, which order the uses of
         // scratch too, stand between earlier traces, each stage, and later traces.

@@ -6,15 +6,8 @@ use super::shape::BLOCK_BYTES;
 use crate::{
     Result,
     gpu::{Command, Gpu, Pool, STAGING_CHUNK_BYTES, Table, Transfers},
+    plan::ranges::Runs,
 };
-
-/// Blocks that have moved down.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Run {
-    pub start: u32,
-    pub length: u32,
-    pub shift: u32,
-}
 
 /// Its first block is the header.
 #[derive(Debug)]
@@ -23,7 +16,6 @@ pub(super) struct Heap {
     /// Under a memory cap it has its full size from the start, unless the cap has room for the two
     /// buffers that growing takes.
     pub is_reserved: bool,
-    used: u32,
 }
 
 impl Heap {
@@ -36,7 +28,7 @@ impl Heap {
             None => Table::new(gpu, what, BLOCK_BYTES as usize, usage),
         };
         let pool = Pool { table, ranges: Default::default() };
-        let mut heap = Self { pool, is_reserved: reserved.is_some(), used: 0 };
+        let mut heap = Self { pool, is_reserved: reserved.is_some() };
         heap.allocate(1);
         heap
     }
@@ -53,8 +45,8 @@ impl Heap {
     /// Whether to [`compact`](Self::compact) before allocating `lengths`.
     pub fn is_fragmented(&mut self, lengths: impl Iterator<Item = u32>) -> bool {
         let Pool { ranges, table } = &mut self.pool;
-        let unused = u64::from(ranges.end() - self.used) * BLOCK_BYTES;
-        let is_wasteful = unused > STAGING_CHUNK_BYTES.max(u64::from(self.used) * BLOCK_BYTES);
+        let unused = u64::from(ranges.end() - ranges.used()) * BLOCK_BYTES;
+        let is_wasteful = unused > STAGING_CHUNK_BYTES.max(u64::from(ranges.used()) * BLOCK_BYTES);
         let tried: Vec<_> = lengths.map(|length| (ranges.allocate(length), length)).collect();
         let overflows = ranges.end() > table.limit;
         tried.into_iter().for_each(|(start, length)| ranges.free(start..start + length));
@@ -63,13 +55,11 @@ impl Heap {
 
     /// The blocks exist only after [`Heap::fit`].
     pub fn allocate(&mut self, length: u32) -> u32 {
-        self.used += length;
         self.pool.ranges.allocate(length)
     }
 
     /// They can be used again at once, since builds queue up behind earlier traces.
     pub fn free(&mut self, start: u32, length: u32) {
-        self.used -= length;
         self.pool.ranges.free(start..start + length);
     }
 
@@ -78,18 +68,10 @@ impl Heap {
         if self.is_reserved { self.pool.check(0) } else { self.pool.trim(transfers) }
     }
 
-    /// Closes every hole. The runs cover all that is allocated, in order.
-    pub fn compact(&mut self, transfers: &mut Transfers) -> Vec<Run> {
-        let mut packed = 0;
-        let pack = |range: std::ops::Range<u32>| {
-            let run =
-                Run { start: range.start, length: range.len() as u32, shift: range.start - packed };
-            packed += run.length;
-            run
-        };
-        let runs: Vec<_> = std::mem::take(&mut self.pool.ranges).used().map(pack).collect();
-        self.pool.ranges.allocate(self.used);
-        for run in runs.iter().filter(|run| run.shift > 0) {
+    /// Closes every hole.
+    pub fn compact(&mut self, transfers: &mut Transfers) -> Runs {
+        let runs = self.pool.ranges.close_holes();
+        for run in runs.0.iter().filter(|run| run.shift > 0) {
             self.copy(run.start, run.start - run.shift, run.length, transfers);
         }
         runs

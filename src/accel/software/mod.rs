@@ -10,7 +10,7 @@ mod shape;
 use std::ops::Range;
 
 use build::{Batch, Progress, TreeBuilder};
-use heap::{Heap, Run};
+use heap::Heap;
 use rustc_hash::FxHashMap;
 #[cfg(test)]
 pub(crate) use shape::Level;
@@ -31,6 +31,7 @@ use crate::{
         frame::{BlasBuild, BuildMode, FramePlan, TlasWork},
         index::{GeometryIndex, Index, IndexVec},
         inputs::{BlasKind, Capabilities, CompactionSupport, SizeQueries, Sizes},
+        ranges::Runs,
     },
 };
 
@@ -138,19 +139,12 @@ impl Software {
     }
 
     /// Brings every address up to date after a compaction.
-    fn follow(&mut self, runs: &[Run], transfers: &mut Transfers) -> Result<()> {
+    fn follow(&mut self, runs: &Runs, transfers: &mut Transfers) -> Result<()> {
         for moved in self.blases.values_mut().flatten().chain(&mut self.tlas) {
-            let run = runs[runs.partition_point(|run| run.start <= moved.start) - 1];
-            *moved = Allocation::at(moved.start - run.shift, moved.leaves);
+            *moved = Allocation::at(moved.start - runs.shift(moved.start), moved.leaves);
         }
         let Some(tlas) = self.tlas else { return Ok(()) };
-        let job = |run: &Run| {
-            let mut words = [0; 16];
-            (words[0], words[1]) =
-                (run.start * ADDRESSES_PER_BLOCK, run.shift * ADDRESSES_PER_BLOCK);
-            words
-        };
-        let jobs: Vec<[u32; 16]> = runs.iter().map(job).collect();
+        let jobs = kernel::run_jobs(&runs.scaled(ADDRESSES_PER_BLOCK));
         let header = kernel::jobs_header(jobs.len(), self.instance_count);
         let top = [tlas.tree, Tree::default()];
         let parameters =
@@ -264,6 +258,7 @@ impl Backend for Software {
             capped_bytes: if is_reserved { self.heap.limit() } else { u64::MAX },
             vertices: u32::MAX,
             input_usage: wgpu::BufferUsages::empty(),
+            has_gpu_instances: true,
         }
     }
 

@@ -1,21 +1,23 @@
-//! Objects, clusters, the viewer and the origin.
+//! Objects, clusters, the viewers and the origin.
 
 use glam::DVec3;
 
 use crate::{
-    ClusterId, DrawId, DrawObject, InstancedCluster, MaterialId, Matrix, MeshId, ObjectId, Result,
-    Scene, SkinnedDrawObject, Visibility,
-    error::{check_numbers, ensure},
+    ClusterId, DrawId, DrawObject, GpuTransforms, InstancedCluster, Lack, MaterialId, Matrix,
+    MeshId, ObjectId, Result, Scene, SkinnedDrawObject, Visibility,
+    error::{check_limit, check_numbers, ensure},
     plan::{
         Model,
         index::{Index, Row},
     },
-    scene::draws::{DrawEditor, DrawParameters},
+    scene::draws::{DrawEditor, DrawParameters, Draws},
 };
+
+const MAX_VIEWERS: u32 = 64;
 
 impl Scene {
     #[inline]
-    fn editor(&mut self) -> DrawEditor<'_> {
+    pub(in crate::scene) fn editor(&mut self) -> DrawEditor<'_> {
         DrawEditor { draws: &mut self.draws, assets: &mut self.assets, changes: &mut self.changes }
     }
 
@@ -51,6 +53,14 @@ impl Scene {
         model.check_affine("model matrix", 0)?;
         self.editor().set_model(row, Model::new(model));
         Ok(())
+    }
+
+    /// Moves many objects, in order. If any move is refused, none is made.
+    pub fn set_transforms(
+        &mut self,
+        moves: impl IntoIterator<Item = (ObjectId, impl Into<Matrix>)>,
+    ) -> Result<()> {
+        self.editor().set_models("model matrix", moves.into_iter(), Draws::resolve)
     }
 
     /// Hides or shows a draw, to all rays or to one kind.
@@ -115,6 +125,28 @@ impl Scene {
         self.editor().move_instances(cluster, first, transforms)
     }
 
+    /// Gives a cluster one instance for each matrix in the host's buffer, in place of those it had.
+    /// Call it again whenever the matrices or their count change: instances keep their numbers, and
+    /// the host pays only for those that come or go.
+    ///
+    /// The buffer is read when the next frame's [`Builds`](crate::Builds) run, and again after the
+    /// origin moves. An instance whose matrix is singular, not finite or too large is not traced.
+    /// Such a cluster counts as next to the viewer, and its glow is not sampled as a light.
+    ///
+    /// # Errors
+    /// [`Error::Unsupported`](crate::Error::Unsupported) with the portable builder.
+    pub fn set_gpu_transforms(
+        &mut self,
+        cluster: ClusterId,
+        transforms: GpuTransforms,
+    ) -> Result<()> {
+        if !self.assets.geometries.capacity.has_gpu_instances {
+            return Err(self.gpu.lacks(Lack::GpuTransforms));
+        }
+        let transforms = self.accel.entries.gpu_mover.bind(&self.gpu, transforms)?;
+        self.editor().set_gpu_transforms(cluster, transforms)
+    }
+
     /// Removes the instances with these numbers. The rest close up and keep their order.
     pub fn remove_instances(
         &mut self,
@@ -134,8 +166,9 @@ impl Scene {
     /// Makes the objects of the last `sync` match `list`, for hosts that keep no handles. Objects
     /// added in other ways are left alone.
     ///
-    /// Draws are matched by position, from both ends if the length changed, so a stable order
-    /// keeps the work small and lets the denoiser follow motion.
+    /// A draw that has not changed is found wherever it is in the list. One that has moved is told
+    /// by its position there, or else by its mesh, material and user word: so keep the order stable,
+    /// or the user words distinct, for the denoiser to follow it.
     pub fn sync(&mut self, list: &[DrawObject]) -> Result<()> {
         self.editor().sync(list)
     }
@@ -143,9 +176,17 @@ impl Scene {
     /// Says where the viewer is, relative to the origin. What is nearest is built first and
     /// evicted last, in view or not.
     pub fn set_viewer(&mut self, position: impl Into<[f32; 3]>) -> Result<()> {
-        let position = position.into();
-        check_numbers("viewer position", 0, &position)?;
-        self.changes.viewer = position.into();
+        self.set_viewers(&[position.into()])
+    }
+
+    /// As [`Scene::set_viewer`], for split screens: up to 64, of which the nearest counts.
+    pub fn set_viewers(&mut self, positions: &[impl Into<[f32; 3]> + Copy]) -> Result<()> {
+        ensure!(!positions.is_empty(), "there must be at least one viewer");
+        check_limit("viewers", positions.len() as u64, MAX_VIEWERS)?;
+        let positions = positions.iter().map(|&position| position.into());
+        (positions.clone().enumerate())
+            .try_for_each(|(at, position)| check_numbers("viewer position", at, &position))?;
+        self.changes.viewers.0.splice(.., positions.map(Into::into));
         Ok(())
     }
 

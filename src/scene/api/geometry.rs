@@ -1,7 +1,8 @@
 //! Meshes, skins and poses.
 
 use crate::{
-    Decoder, MeshId, MeshSource, ObjectId, Pose, RasterDraw, Result, Scene, SkinData, SkinId,
+    Decoder, DrawId, Level, MeshId, MeshSource, ObjectId, Pose, RasterDraw, Result, Scene,
+    SkinData, SkinId,
 };
 
 impl Scene {
@@ -19,12 +20,8 @@ impl Scene {
         mesh: MeshId,
         source: impl Into<MeshSource<'a>>,
     ) -> Result<()> {
-        self.assets.geometries.replace_mesh(
-            mesh,
-            &source.into(),
-            &mut self.transfers,
-            &mut self.changes,
-        )
+        let Self { assets, transfers, changes, .. } = self;
+        assets.geometries.replace_mesh(mesh, &source.into(), transfers, changes)
     }
 
     /// Gives a mesh new vertices for the same triangles: cloth, waves, the host's own skinning.
@@ -43,6 +40,22 @@ impl Scene {
             &mut self.transfers,
             &mut self.changes,
         )
+    }
+
+    /// Gives a mesh up to 16 coarser levels of detail, nearest first, in place of any that it had.
+    ///
+    /// Each object and instance that draws `mesh` then traces the level for its distance, and only
+    /// levels in use have a BLAS. It turns coarser at 1.1 times a level's distance, and finer at that
+    /// distance. The old level reflects until the new one is built.
+    pub fn set_levels(&mut self, mesh: MeshId, levels: &[Level]) -> Result<()> {
+        self.editor().set_levels(mesh, levels)
+    }
+
+    /// The level that the last `prepare` chose for an object, or for that `instance` of a cluster: 0
+    /// for the mesh itself, and 1 for the first of its levels. Rasterise the same one, or a surface
+    /// may reflect itself.
+    pub fn level_of(&self, draw: impl Into<DrawId>, instance: usize) -> Result<usize> {
+        self.draws.level_of(draw.into(), instance, &self.assets)
     }
 
     /// Removes a mesh's handle. Its contents go once nothing draws them.
@@ -100,8 +113,8 @@ impl Scene {
         Ok(geometries.raster(geometries.meshes.resolve(mesh.0)?))
     }
 
-    /// Where an object's newest vertices are, in model space. For a skinned object they are posed.
+    /// Where an object's newest vertices are, in model space and at its level of detail. For a skinned object they are posed.
     pub fn raster_object(&self, object: ObjectId) -> Result<RasterDraw> {
-        Ok(self.assets.geometries.raster(self.draws.parameters(self.draws.resolve(object)?).mesh))
+        Ok(self.assets.geometries.raster(self.draws.drawn_mesh(self.draws.resolve(object)?)))
     }
 }

@@ -1,9 +1,9 @@
 //! Editing a cluster's instances in bulk.
 
-use super::{DrawEditor, DrawParameters};
+use super::{DrawEditor, DrawParameters, Draws, gpu_clusters::GpuPlacement};
 use crate::{
     ClusterId, Matrix, Result,
-    error::{check_end, check_index},
+    error::{check_end, check_index, ensure},
     plan::{
         Model,
         index::{ClusterIndex, Row},
@@ -15,6 +15,20 @@ pub(super) struct Cluster {
     pub parameters: DrawParameters,
     /// The row of each instance.
     pub rows: Vec<Row>,
+    /// Set if the transforms are in a buffer of the host's.
+    pub placement: Option<Box<GpuPlacement>>,
+}
+
+impl Draws {
+    /// A cluster whose transforms the scene keeps.
+    fn resolve_listed(&self, cluster: ClusterId) -> Result<ClusterIndex> {
+        let cluster = self.clusters.resolve(cluster.0)?;
+        ensure!(
+            self.clusters[cluster].placement.is_none(),
+            "the cluster's transforms are on the GPU: use `set_gpu_transforms`"
+        );
+        Ok(cluster)
+    }
 }
 
 fn check_transforms(transforms: &[impl Into<Matrix> + Copy]) -> Result<()> {
@@ -30,7 +44,8 @@ impl DrawEditor<'_> {
     ) -> Result<ClusterId> {
         self.draws.check_room(transforms.len()).and(check_transforms(transforms))?;
         self.assets.retain(parameters);
-        let key = self.draws.clusters.insert(Cluster { parameters, rows: Vec::new() });
+        let key =
+            self.draws.clusters.insert(Cluster { parameters, rows: Vec::new(), placement: None });
         self.append(key.index, transforms);
         Ok(ClusterId(key))
     }
@@ -40,7 +55,7 @@ impl DrawEditor<'_> {
         cluster: ClusterId,
         transforms: &[impl Into<Matrix> + Copy],
     ) -> Result<()> {
-        let cluster = self.draws.clusters.resolve(cluster.0)?;
+        let cluster = self.draws.resolve_listed(cluster)?;
         self.draws.check_room(transforms.len()).and(check_transforms(transforms))?;
         self.append(cluster, transforms);
         Ok(())
@@ -65,17 +80,14 @@ impl DrawEditor<'_> {
         first: usize,
         transforms: &[impl Into<Matrix> + Copy],
     ) -> Result<()> {
-        let cluster = self.draws.clusters.resolve(cluster.0)?;
+        let cluster = self.draws.resolve_listed(cluster)?;
         let count = self.draws.clusters[cluster].rows.len() as u64;
         check_end("cluster instance", first.saturating_add(transforms.len()) as u64, count)?;
-        check_transforms(transforms)?;
         let rows = std::mem::take(&mut self.draws.clusters[cluster].rows);
-        rows[first..]
-            .iter()
-            .zip(transforms)
-            .for_each(|(&row, &model)| self.set_model(row, Model::new(model)));
+        let moves = rows[first..].iter().zip(transforms.iter().copied());
+        let outcome = self.set_models("instance transform", moves, |_, &row| Ok(row));
         self.draws.clusters[cluster].rows = rows;
-        Ok(())
+        outcome
     }
 
     pub fn remove_instances(
@@ -83,7 +95,7 @@ impl DrawEditor<'_> {
         cluster: ClusterId,
         instances: impl IntoIterator<Item = usize>,
     ) -> Result<()> {
-        let cluster = self.draws.clusters.resolve(cluster.0)?;
+        let cluster = self.draws.resolve_listed(cluster)?;
         let count = self.draws.clusters[cluster].rows.len();
         let checked =
             |at: usize| check_index("cluster instance", at as u64, count as u64).map(|()| at);
@@ -112,7 +124,8 @@ impl DrawEditor<'_> {
         if new != old {
             let rows = std::mem::take(&mut self.draws.clusters[cluster].rows);
             rows.iter().for_each(|&row| self.set_parameters(row, new));
-            self.draws.clusters[cluster] = Cluster { parameters: new, rows };
+            let cluster = &mut self.draws.clusters[cluster];
+            (cluster.parameters, cluster.rows) = (new, rows);
             self.assets.retain(new);
             self.assets.release(old);
         }
@@ -121,7 +134,7 @@ impl DrawEditor<'_> {
 
     pub(super) fn remove_cluster(&mut self, cluster: ClusterId) -> Result<()> {
         let cluster = self.draws.clusters.revoke(cluster.0)?;
-        if let Some(Cluster { parameters, rows }) = self.draws.clusters.release(cluster) {
+        if let Some(Cluster { parameters, rows, .. }) = self.draws.clusters.release(cluster) {
             rows.into_iter().for_each(|row| self.remove_row(row));
             self.assets.release(parameters);
         }

@@ -1,14 +1,16 @@
 //! Objects and clusters. Each object and each cluster instance is one row of the entry table.
 
 mod clusters;
+mod gpu_clusters;
+mod levels;
+mod moves;
 mod sync;
 mod users;
 mod view;
 
-use std::slice::from_ref;
-
 use clusters::Cluster;
 use glam::DVec3;
+pub use levels::Level;
 pub(super) use users::Users;
 pub(super) use view::SceneView;
 
@@ -19,14 +21,14 @@ use crate::{
     plan::{
         Model,
         changes::ChangeSet,
-        index::{ClusterIndex, IndexVec, MaterialIndex, MeshIndex, Row},
-        models_dirty,
+        index::{Bits, ClusterIndex, IndexVec, MaterialIndex, MeshIndex, Row},
         registry::Registry,
+        viewers::Watchlist,
     },
 };
 
 /// All that a draw is besides its transform.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct DrawParameters {
     pub mesh: MeshIndex,
     pub material: MaterialIndex,
@@ -58,18 +60,17 @@ impl Assets {
         self.materials.release(parameters.material, &mut self.textures);
     }
 
-    fn users(&mut self, parameters: DrawParameters) -> [&mut Users; 2] {
-        [
-            &mut self.geometries.meshes[parameters.mesh].users,
-            &mut self.materials.all[parameters.material].users,
-        ]
+    fn users(&mut self, mesh: MeshIndex, material: MaterialIndex) -> [&mut Users; 2] {
+        [&mut self.geometries.meshes[mesh].users, &mut self.materials.all[material].users]
     }
 }
 
 #[derive(Clone, Copy, Debug)]
 struct DrawRecord {
     parameters: DrawParameters,
-    /// Its positions among the users of its mesh and of its material.
+    /// What it draws: its mesh, or one of that mesh's levels of detail.
+    level: MeshIndex,
+    /// Its positions among the users of that and of its material.
     links: [u32; 2],
     cluster: Option<ClusterIndex>,
 }
@@ -82,6 +83,11 @@ pub(super) struct Draws {
     /// Exact positions, kept from the first move of the origin on so that no error builds up.
     world_positions: IndexVec<Row, DVec3>,
     clusters: Registry<ClusterIndex, Cluster>,
+    is_placed_on_gpu: Bits<Row>,
+    /// The rows whose meshes have levels of detail.
+    leveled: Watchlist<Row>,
+    /// Whether any mesh has ever had those.
+    has_levels: bool,
     /// The rows that stand for the last list given to `sync`.
     synced: Vec<Row>,
     limit: u32,
@@ -101,6 +107,9 @@ impl Draws {
             records: IndexVec::default(),
             world_positions: IndexVec::default(),
             clusters: Registry::new("cluster"),
+            is_placed_on_gpu: Bits::default(),
+            leveled: Watchlist::default(),
+            has_levels: false,
             synced: Vec::new(),
             limit,
         }
@@ -152,7 +161,7 @@ impl DrawEditor<'_> {
         cluster: Option<ClusterIndex>,
     ) -> ObjectId {
         let key = self.draws.models.insert(model);
-        self.link(key.index, parameters, cluster);
+        self.link(key.index, parameters, parameters.mesh, cluster);
         self.changes.spawn(key.index);
         ObjectId(key)
     }
@@ -162,6 +171,8 @@ impl DrawEditor<'_> {
         self.assets.release(parameters);
         self.draws.models.release(row);
         self.draws.records.truncate(self.draws.end());
+        self.draws.is_placed_on_gpu.remove(row);
+        self.draws.leveled.forget(row);
         self.changes.despawn(row);
     }
 
@@ -171,15 +182,6 @@ impl DrawEditor<'_> {
             DrawId::Cluster(cluster) => self.remove_cluster(cluster)?,
         }
         Ok(())
-    }
-
-    #[inline(always)]
-    pub fn set_model(&mut self, row: Row, model: Model) {
-        let stored = &mut self.draws.models[row];
-        if models_dirty(from_ref(&model), from_ref(stored)) {
-            self.changes.record_move(row, stored, &model);
-            *stored = model;
-        }
     }
 
     pub fn edit(
@@ -200,40 +202,37 @@ impl DrawEditor<'_> {
     fn set_parameters(&mut self, row: Row, parameters: DrawParameters) {
         if parameters != self.draws.parameters(row) {
             let old = self.unlink(row);
-            self.link(row, parameters, old.cluster);
+            let level =
+                if parameters.mesh == old.parameters.mesh { old.level } else { parameters.mesh };
+            self.link(row, parameters, level, old.cluster);
             self.assets.release(old.parameters);
             self.changes.edited.insert(row);
         }
     }
 
-    fn link(&mut self, row: Row, parameters: DrawParameters, cluster: Option<ClusterIndex>) {
+    fn link(
+        &mut self,
+        row: Row,
+        parameters: DrawParameters,
+        level: MeshIndex,
+        cluster: Option<ClusterIndex>,
+    ) {
         self.assets.retain(parameters);
-        let links = self.assets.users(parameters).map(|users| users.join(row));
-        *self.draws.records.entry(row) = Some(DrawRecord { parameters, links, cluster });
+        let links = self.assets.users(level, parameters.material).map(|users| users.join(row));
+        if let Some(levels) = self.assets.coarser_levels(parameters.mesh, level) {
+            levels.rows.insert(row);
+        }
+        *self.draws.records.entry(row) = Some(DrawRecord { parameters, level, links, cluster });
     }
 
     /// The caller takes over the row's references to its mesh and material.
     fn unlink(&mut self, row: Row) -> DrawRecord {
         let record = self.draws.records[row].take().expect("a live row has a record");
-        let users = self.assets.users(record.parameters);
+        let users = self.assets.users(record.level, record.parameters.material);
         users.into_iter().zip(record.links).for_each(|(users, link)| users.leave(link));
-        record
-    }
-
-    /// Makes every matrix, and the viewer, relative to `origin`.
-    pub fn set_origin(&mut self, origin: DVec3) {
-        let old = std::mem::replace(&mut self.changes.origin, origin);
-        self.changes.viewer = (self.changes.viewer.as_dvec3() + old - origin).as_vec3();
-        self.draws.world_positions.resize(self.draws.end());
-        for row in self.draws.models.indices() {
-            let Some(&model) = self.draws.models.get(row) else { continue };
-            let world = &mut self.draws.world_positions[row];
-            let has_moved_since = (*world - old).as_vec3() != model.translation();
-            if has_moved_since {
-                *world = old + model.translation().as_dvec3();
-            }
-            let translation = (*world - origin).as_vec3();
-            self.set_model(row, model.with_translation(translation));
+        if let Some(levels) = self.assets.coarser_levels(record.parameters.mesh, record.level) {
+            levels.rows.remove(&row);
         }
+        record
     }
 }

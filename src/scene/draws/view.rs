@@ -3,12 +3,12 @@
 use super::{DrawParameters, Draws};
 use crate::{
     DrawObject, InstancedCluster, Matrix, RtGeomEntry, SkinnedDrawObject,
-    accel::{GeometryBuffers, SceneData},
+    accel::{GeometryBuffers, SceneData, entry_table::Move, gpu_moves::GpuMove},
     cluster_geom_entry, geom_entry,
     plan::{
         Model, PosedSlice, Transforms,
         frame::InstanceWrite,
-        index::{GeometryIndex, Index, Row},
+        index::{ClusterIndex, GeometryIndex, Index, Row},
         inputs::{Draw, DrawList, Geometry},
     },
     scene::Assets,
@@ -31,8 +31,8 @@ impl DrawList for SceneView<'_> {
 
     #[inline]
     fn draw(&self, row: Row) -> Option<Draw> {
-        let DrawParameters { mesh, material, visibility, .. } =
-            self.draws.records.get(row)?.as_ref()?.parameters;
+        let record = self.draws.records.get(row)?.as_ref()?;
+        let (mesh, DrawParameters { material, visibility, .. }) = (record.level, record.parameters);
         let flags = self.assets.materials.all[material].resolved.flags as u8;
         Some(Draw { geometry: self.assets.geometries.meshes[mesh].geometry, visibility, flags })
     }
@@ -40,6 +40,11 @@ impl DrawList for SceneView<'_> {
     #[inline]
     fn model(&self, row: Row) -> &Model {
         &self.draws.models[row]
+    }
+
+    #[inline]
+    fn is_placed_on_gpu(&self, row: Row) -> bool {
+        self.draws.is_placed_on_gpu.contains(row)
     }
 
     #[inline]
@@ -90,6 +95,19 @@ impl SceneData for SceneView<'_> {
         } else {
             geom_entry(&DrawObject { mesh, material, model: model(), visibility, user })
         }
+    }
+
+    fn is_placed_on_gpu(&self, row: Row) -> bool {
+        DrawList::is_placed_on_gpu(self, row)
+    }
+
+    fn pack_moves(&self, rows: &[Row], moves: &mut Vec<Move>) {
+        moves
+            .extend(rows.iter().map(|&row| Move { model: self.draws.models[row], row: row.get() }));
+    }
+
+    fn gpu_move(&self, cluster: ClusterIndex) -> Option<GpuMove<'_>> {
+        self.draws.clusters.get(cluster)?.placement.as_ref()?.to_move()
     }
 
     fn geometry_buffers(&self) -> GeometryBuffers {

@@ -9,7 +9,7 @@ use wgpu::{BufferSlice, ShaderStages};
 use super::{Indices, SlicePool, upload::Upload};
 use crate::{
     Result,
-    error::{check_limit, ensure},
+    error::ensure,
     gpu::{
         BufferRange, Gpu, GroupNumbers, Layout, Pipeline, SharedGroups, Source, Transfers, kernel,
         uniform_bytes,
@@ -165,8 +165,10 @@ impl GpuMeshData<'_> {
             _ => (self.vertices, 0),
         };
         let targets = [&pool.vertices.table.buffer, &pool.indices.table.buffer];
-        let (vertices, source_byte) = bind(gpu, self.vertices, 4, targets)?;
-        let (indices, index_byte) = bind(gpu, list, index_bytes.max(1), targets)?;
+        let is_pool = [self.vertices, list].iter().any(|range| targets.contains(&range.buffer()));
+        ensure!(!is_pool, "the pool cannot be decoded into itself");
+        let (vertices, source_byte) = BufferRange::storage(gpu, "vertices", self.vertices, 4)?;
+        let (indices, index_byte) = BufferRange::storage(gpu, "indices", list, index_bytes.max(1))?;
         let resources = [
             ("rt_source_vertices", vertices.resource()),
             ("rt_source_indices", indices.resource()),
@@ -186,33 +188,4 @@ impl GpuMeshData<'_> {
         };
         Ok(Upload::Decoded(Decode { decoder: self.decoder.clone(), source, job }))
     }
-}
-
-/// Binds from the aligned offset at or before `range`, and says how many bytes in it begins.
-fn bind(
-    gpu: &Gpu,
-    range: BufferSlice,
-    alignment: u32,
-    targets: [&wgpu::Buffer; 2],
-) -> Result<(BufferRange, u32)> {
-    let (buffer, start) = (range.buffer(), range.offset());
-    ensure!(
-        buffer.usage().contains(wgpu::BufferUsages::STORAGE),
-        "a buffer to decode from lacks the usage STORAGE"
-    );
-    ensure!(!targets.contains(&buffer), "the pool cannot be decoded into itself");
-    ensure!(range.size() > 0, "a range to decode vertices from is empty");
-    ensure!(
-        start.is_multiple_of(alignment.into()),
-        "a range to decode starts at {start}, not at a multiple of {alignment}"
-    );
-    let skipped = start % u64::from(gpu.device.limits().min_storage_buffer_offset_alignment);
-    let size = (skipped + range.size()).next_multiple_of(4);
-    check_limit("bytes in a range to decode", size, gpu.max_buffer_bytes)?;
-    let binding = BufferRange {
-        buffer: buffer.clone(),
-        offset: start - skipped,
-        size: wgpu::BufferSize::new(size),
-    };
-    Ok((binding, skipped as u32))
 }

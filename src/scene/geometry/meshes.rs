@@ -125,7 +125,8 @@ impl Geometries {
     ) {
         let old = std::mem::replace(&mut self.meshes[mesh].geometry, new);
         self.all[new].mesh = Some(mesh);
-        changes.edited.extend(self.meshes[mesh].users.rows());
+        // Its bounds choose the level of every row.
+        changes.edited.extend(self.meshes[mesh].users.rows().chain(self.meshes[mesh].coarsened()));
         if self.is_hosts(old) && overlap(&self.get(old).slice, &written) {
             (self.all[old].geometry.contents, changes.contents_changed) =
                 (Contents::Rewritten, true);
@@ -163,7 +164,7 @@ impl Geometries {
                 self.pool.check(vertex_count, index_count)?;
                 let (vertices, bounds) = data.pack_vertices()?;
                 let mut indices = data.indices.checked_list(vertex_count as u32)?;
-                let slice = self.pool.allocate(transfers, vertex_count, index_count)?;
+                let slice = self.allocate(vertex_count, index_count, transfers)?;
                 indices.iter_mut().for_each(|index| *index += slice.sig.vertex_offset);
                 let upload =
                     self.uploads.stage([cast_slice(&vertices), cast_slice(&indices)], transfers);
@@ -172,12 +173,25 @@ impl Geometries {
             MeshSource::Gpu(data) => {
                 let bounds = checked_bounds(data.bounds)?;
                 let upload = data.prepare(&transfers.gpu, &self.pool, index_count as u32)?;
-                (self.pool.allocate(transfers, vertex_count, index_count)?, bounds, upload)
+                (self.allocate(vertex_count, index_count, transfers)?, bounds, upload)
             }
         };
         let index = self.insert(Geometry { slice, bounds, ..Default::default() }, None);
         self.uploads.insert(Target::New(index), upload);
         Ok(index)
+    }
+
+    fn allocate(
+        &mut self,
+        vertices: u64,
+        indices: u64,
+        transfers: &mut Transfers,
+    ) -> Result<GeomSlice> {
+        self.pool.check(vertices, indices)?;
+        if self.pool.is_too_fragmented(vertices, indices) {
+            transfers.gpu.clone().checked(|| self.repack_shared(transfers))?;
+        }
+        self.pool.allocate(transfers, vertices, indices)
     }
 
     /// Gives new vertices to the source of deformed geometry, which only the pose kernel reads.

@@ -12,6 +12,7 @@ mod packer;
 mod pool;
 pub(crate) mod posing;
 mod raster;
+pub(crate) mod repack;
 mod skins;
 mod upload;
 
@@ -25,6 +26,8 @@ pub use packer::{MeshPacker, PackedMesh};
 use pool::{PosedPool, SlicePool};
 use posing::Posed;
 pub use raster::RasterDraw;
+use repack::Repacker;
+use rustc_hash::FxHashSet;
 pub(super) use skins::MAX_JOINTS;
 use skins::Skin;
 pub use skins::{Influences, MorphTarget, Pose, SkinData};
@@ -39,7 +42,7 @@ use crate::{
     gpu::{Gpu, Linker, Pipeline, Pool, Transfers, kernel},
     plan::{
         handle::Key,
-        index::{GeometryIndex, IndexSet, MeshIndex, SkinIndex},
+        index::{GeometryIndex, IndexSet, MeshIndex, Row, SkinIndex},
         inputs::Geometry,
         registry::Registry,
     },
@@ -48,7 +51,26 @@ use crate::{
 #[derive(Debug)]
 pub(super) struct Mesh {
     pub geometry: GeometryIndex,
+    /// The rows that draw it, as their own mesh or as a level of that.
     pub users: Users,
+    pub levels: Option<Box<Levels>>,
+}
+
+/// A mesh's coarser levels of detail, each of which it keeps alive.
+#[derive(Debug, Default)]
+pub(super) struct Levels {
+    pub meshes: Vec<MeshIndex>,
+    /// The distance at which each begins.
+    pub starts: Vec<f32>,
+    /// The rows of the mesh that draw one of them.
+    pub rows: FxHashSet<Row>,
+}
+
+impl Mesh {
+    /// Its rows that draw a coarser level.
+    pub fn coarsened(&self) -> impl Iterator<Item = Row> {
+        self.levels.iter().flat_map(|levels| levels.rows.iter().copied())
+    }
 }
 
 #[derive(Debug, Default)]
@@ -58,7 +80,7 @@ struct Stored {
     mesh: Option<MeshIndex>,
     /// If set, the slice is in the deformed buffer.
     posed: Option<Box<Posed>>,
-    /// The value of `Geometries::uploads.flushes` when it was added.
+    /// The value of `Geometries::frames` when it was added.
     added_after: u64,
 }
 
@@ -93,6 +115,9 @@ pub(super) struct Geometries {
     has_changed: bool,
 
     uploads: Uploads,
+    /// Counts calls of [`Geometries::upload`].
+    frames: u64,
+    repacker: Repacker,
     /// Posed geometry whose vertices lag behind its pose.
     unposed: IndexSet<GeometryIndex>,
     pose_kernel: Pipeline,
@@ -119,6 +144,8 @@ impl Geometries {
             triangles: 0,
             has_changed: false,
             uploads: Uploads::default(),
+            frames: 0,
+            repacker: Repacker::new(gpu)?,
             unposed: IndexSet::default(),
             pose_kernel,
         })
@@ -137,7 +164,7 @@ impl Geometries {
 
     /// Whether a frame has seen it, and nothing draws it.
     pub fn needs_no_build(&self, index: GeometryIndex) -> bool {
-        self.users(index).count() == 0 && self.all[index].added_after < self.uploads.flushes
+        self.users(index).count() == 0 && self.all[index].added_after < self.frames
     }
 
     pub fn buffers(&self) -> GeometryBuffers {
@@ -187,12 +214,8 @@ impl Geometries {
 
     /// Gives the geometry its generation. The caller holds the one reference.
     fn insert(&mut self, geometry: Geometry, posed: Option<Posed>) -> GeometryIndex {
-        let stored = Stored {
-            geometry,
-            mesh: None,
-            posed: posed.map(Box::new),
-            added_after: self.uploads.flushes,
-        };
+        let stored =
+            Stored { geometry, mesh: None, posed: posed.map(Box::new), added_after: self.frames };
         self.triangles += u64::from(geometry.slice.triangles()) + 1;
         let Key { index, stamp } = self.all.insert(stored);
         self.all[index].geometry.slice.sig.generation = stamp;
@@ -202,15 +225,20 @@ impl Geometries {
 
     /// Takes over the caller's reference to `geometry`.
     fn insert_mesh(&mut self, geometry: GeometryIndex) -> Key<MeshIndex> {
-        let mesh = self.meshes.insert(Mesh { geometry, users: Users::default() });
+        let mesh = self.meshes.insert(Mesh { geometry, users: Users::default(), levels: None });
         self.all[geometry].mesh = Some(mesh.index);
         mesh
     }
 
     #[inline]
     pub fn release_mesh(&mut self, mesh: MeshIndex) {
-        if let Some(mesh) = self.meshes.release(mesh) {
-            self.release(mesh.geometry);
+        let (mut next, mut levels) = (Some(mesh), Vec::new());
+        while let Some(index) = next {
+            if let Some(mesh) = self.meshes.release(index) {
+                self.release(mesh.geometry);
+                levels.extend(mesh.levels.into_iter().flat_map(|levels| levels.meshes));
+            }
+            next = levels.pop();
         }
     }
 

@@ -14,6 +14,7 @@ use crate::{
 };
 
 const VERTEX_BYTES: u64 = size_of::<PackedVertex>() as u64;
+pub(super) const VERTEX_WORDS: u32 = VERTEX_BYTES as u32 / 4;
 
 fn vertex_pool(gpu: &Gpu, what: &'static str, usage: BufferUsages, capacity: Capacity) -> Pool {
     let mut pool = Pool::new(
@@ -62,13 +63,16 @@ impl SlicePool {
         self.vertices.check(vertices).and(self.indices.check(indices))
     }
 
+    pub(super) fn is_too_fragmented(&self, vertices: u64, indices: u64) -> bool {
+        self.vertices.is_too_fragmented(vertices) || self.indices.is_too_fragmented(indices)
+    }
+
     pub(super) fn allocate(
         &mut self,
         transfers: &mut Transfers,
         vertices: u64,
         indices: u64,
     ) -> Result<GeomSlice> {
-        self.check(vertices, indices)?;
         self.vertices.reserve(transfers, vertices)?;
         self.indices.reserve(transfers, indices)?;
         let (vertices, indices) = (vertices as u32, indices as u32);
@@ -95,8 +99,14 @@ impl SlicePool {
 pub(super) struct PosedPool(pub Pool);
 
 /// In vertices.
-fn posed_length(vertex_count: u32, index_count: u32) -> u64 {
-    2 * u64::from(vertex_count) + skinned_index_buffer_bytes(index_count).div_ceil(VERTEX_BYTES)
+pub(super) fn posed_length(slice: &GeomSlice) -> u64 {
+    let indices = skinned_index_buffer_bytes(slice.sig.index_count).div_ceil(VERTEX_BYTES);
+    2 * u64::from(slice.vertex_count) + indices
+}
+
+/// All that a slice of the posed pool takes.
+pub(super) fn posed_range(slice: &GeomSlice) -> Range<u32> {
+    slice.sig.vertex_offset..slice.sig.vertex_offset + posed_length(slice) as u32
 }
 
 impl PosedPool {
@@ -107,17 +117,14 @@ impl PosedPool {
     /// Room for poses of `source`. The slice is that of the first.
     pub fn allocate(&mut self, transfers: &mut Transfers, source: &GeomSlice) -> Result<GeomSlice> {
         let (vertices, indices) = (source.vertex_count, source.sig.index_count);
-        let length = posed_length(vertices, indices);
+        let length = posed_length(source);
         self.0.reserve(transfers, length)?;
         let start = self.0.ranges.allocate(length as u32);
-        let indices_per_vertex = (VERTEX_BYTES / u64::from(IndexFormat::Uint32.byte_size())) as u32;
-        Ok(slice(start, vertices, (start + 2 * vertices) * indices_per_vertex, indices))
+        Ok(slice(start, vertices, (start + 2 * vertices) * VERTEX_WORDS, indices))
     }
 
     pub fn free(&mut self, slice: &GeomSlice) {
-        let (start, length) =
-            (slice.sig.vertex_offset, posed_length(slice.vertex_count, slice.sig.index_count));
-        self.0.ranges.free(Range { start, end: start + length as u32 });
+        self.0.ranges.free(posed_range(slice));
     }
 
     pub fn buffers(&self) -> MeshBuffers {

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Geometries, HostLayout, Stored};
+use super::{Geometries, HostLayout, Stored, pool::posed_length};
 use crate::{
     Matrix, Result,
     gpu::{GroupNumbers, Source, Transfers, kernel},
@@ -78,6 +78,10 @@ impl Geometries {
     ) -> Result<GeometryIndex> {
         let Geometry { slice, bounds, .. } = self.all[source].geometry;
         self.check_room(slice.sig.index_count.into())?;
+        self.posed_pool.0.check(posed_length(&slice))?;
+        if self.posed_pool.0.is_too_fragmented(posed_length(&slice)) {
+            transfers.gpu.clone().checked(|| self.repack_posed(transfers))?;
+        }
         let slice = self.posed_pool.allocate(transfers, &slice)?;
         self.all.retain(source);
         skin.into_iter().for_each(|skin| self.skins.retain(skin));

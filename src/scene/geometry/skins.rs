@@ -126,6 +126,9 @@ impl Geometries {
 
         let mut words = Vec::with_capacity(length as usize);
         data.pack(vertex_count as usize, &mut words)?;
+        if self.skin_pool.is_too_fragmented(length) {
+            transfers.gpu.clone().checked(|| self.repack_skins(transfers))?;
+        }
         self.skin_pool.reserve(transfers, length)?;
         let upload = self.uploads.stage([bytemuck::cast_slice(&words), &[]], transfers)?;
         let start = self.skin_pool.ranges.allocate(length as u32);

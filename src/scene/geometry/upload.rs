@@ -42,8 +42,6 @@ pub(super) struct Uploads {
     pending: BTreeMap<Target, Upload>,
     /// By capacity.
     spare: FxHashMap<u64, Vec<Staged>>,
-    /// Counts calls of [`Geometries::upload`].
-    pub flushes: u64,
 }
 
 impl Uploads {
@@ -81,10 +79,15 @@ impl Uploads {
 }
 
 impl Geometries {
-    /// Hands everything that waits to `transfers`.
+    /// Call it once a frame.
     pub fn upload(&mut self, transfers: &mut Transfers) -> Result<()> {
-        let Uploads { pending, flushes, .. } = std::mem::take(&mut self.uploads);
-        self.uploads.flushes = flushes + 1;
+        self.frames += 1;
+        self.flush_uploads(transfers)
+    }
+
+    /// Hands everything that waits to `transfers`.
+    pub(super) fn flush_uploads(&mut self, transfers: &mut Transfers) -> Result<()> {
+        let Uploads { pending, .. } = std::mem::take(&mut self.uploads);
         let (mut decodes, mut is_refilling) = (Vec::new(), false);
         for (target, upload) in pending {
             if !matches!(target, Target::New(_)) && !std::mem::replace(&mut is_refilling, true) {

@@ -3,6 +3,7 @@
 use glam::{DMat4, DVec3, Quat};
 
 use super::*;
+use crate::host::device::Gpu;
 
 /// Something with a handle, which may have been removed.
 struct Slot<Id, T> {
@@ -36,6 +37,11 @@ pub struct Model {
     draws: Vec<Slot<DrawId, Draw>>,
     synced: Vec<Draw>,
     origin: DVec3,
+    /// Present if the builder takes transforms from a buffer.
+    gpu: Option<Gpu>,
+    gpu_clusters: Vec<ClusterId>,
+    /// A hidden object that takes most of every pool, and leaves a hole that must be closed.
+    ballast: Option<ObjectId>,
 }
 
 fn shape(random: &mut Random) -> Shape {
@@ -95,7 +101,7 @@ fn live<Id, T>(id: Id, value: T) -> Slot<Id, T> {
 
 impl Model {
     /// Starts with one handle of each kind from another scene, which must never be accepted.
-    pub fn new(other: &mut Scene) -> Result<Self> {
+    pub fn new(Rig { scene: other, gpu, .. }: &mut Rig) -> Result<Self> {
         let mesh = other.add_mesh(MeshData::default())?;
         let material = other.add_material(Material::default())?;
         let skin = other.add_skin(mesh, SkinData::default())?;
@@ -107,8 +113,53 @@ impl Model {
             materials: vec![Slot { id: material, is_live: false, value: Material::default() }],
             skins: vec![Slot { id: skin, is_live: false, value: Shape::default() }],
             draws: vec![Slot { id: object.into(), is_live: false, value: draw }],
+            gpu: (other.builder() != Builder::Portable).then(|| gpu.clone()),
             ..Default::default()
         })
+    }
+
+    fn toggle_ballast(&mut self, scene: &mut Scene) -> Result<()> {
+        if let Some(object) = self.ballast.take() {
+            return Ok(scene.remove(object)?);
+        }
+        let positions = &vec![Vec3::ZERO; 40_000];
+        let indices = (&[0u32, 1, 2][..]).into();
+        let mesh = scene.add_mesh(MeshData {
+            positions: positions.into(),
+            indices,
+            ..Default::default()
+        })?;
+        let morph_targets = &[MorphTarget { positions: positions.into(), ..Default::default() }];
+        let skin = scene.add_skin(mesh, SkinData { morph_targets, ..Default::default() })?;
+        let material = scene.add_material(Material::default())?;
+        let draw = SkinnedDrawObject::new(skin, material, Mat4::IDENTITY);
+        self.ballast =
+            Some(scene.add_skinned(SkinnedDrawObject { visibility: Visibility::Hidden, ..draw })?);
+        Ok(scene
+            .remove_mesh(mesh)
+            .and(scene.remove_skin(skin))
+            .and(scene.remove_material(material))?)
+    }
+
+    /// Changes a few of a cluster's instances, and hands all of them over in a buffer.
+    fn move_on_gpu(
+        &mut self,
+        scene: &mut Scene,
+        (cluster, models): (ClusterId, &mut Vec<DMat4>),
+        random: &mut Random,
+    ) -> wgpu_rt_reflections::Result<()> {
+        self.gpu_clusters.push(cluster);
+        models.truncate(models.len().saturating_sub(random.below(3)));
+        models.extend((0..random.below(3)).map(|_| self.to_world(model(random))));
+        let relative =
+            models.iter().map(|model| (DMat4::from_translation(-self.origin) * model).as_mat4());
+        let matrices = Vec::from_iter(relative.chain([Mat4::NAN]));
+        let buffer = self.gpu.as_ref().unwrap().buffer(&matrices, wgpu::BufferUsages::STORAGE);
+        let count = models.len() as u32;
+        scene.set_gpu_transforms(
+            cluster,
+            GpuTransforms { count, ..GpuTransforms::new(buffer.slice(..)) },
+        )
     }
 
     fn to_world(&self, model: Mat4) -> DMat4 {
@@ -238,6 +289,11 @@ impl Model {
                 scene
                     .set_pose(object, Pose { joints: &[(*joint).into()], morph_weights: &[*morph] })
             }
+            (kind, DrawId::Cluster(cluster), _)
+                if self.gpu_clusters.contains(&cluster) || (kind > 8 && self.gpu.is_some()) =>
+            {
+                self.move_on_gpu(scene, (cluster, &mut draw.models), random)
+            }
             (5, DrawId::Cluster(cluster), _) if !draw.models.is_empty() => {
                 draw.models.remove(instance);
                 scene.remove_instances(cluster, [instance])
@@ -278,6 +334,8 @@ impl Model {
         let mut draws = self.synced.clone();
         draws.retain(|_| random.below(5) > 0);
         draws.insert(random.below(draws.len() + 1), fresh);
+        let [a, b] = [(); 2].map(|()| random.below(draws.len()));
+        draws.swap(a, b);
         let mut are_live = true;
         let listed = draws.iter().map(|draw| {
             let Source::Mesh(mesh) = draw.source else { unreachable!() };
@@ -291,7 +349,7 @@ impl Model {
     }
 
     pub fn edit(&mut self, scene: &mut Scene, random: &mut Random) -> Result<()> {
-        match random.below(20) {
+        match random.below(21) {
             0..6 => self.edit_assets(scene, random)?,
             6..9 => self.add_draw(scene, random),
             9..16 => self.edit_draw(scene, random),
@@ -302,6 +360,7 @@ impl Model {
                     [(); 2].map(|()| [0, 200, u64::MAX][random.below(3)]);
                 scene.set_budget(Budget { build_triangles, deform_triangles });
             }
+            19 => self.toggle_ballast(scene)?,
             _ => {
                 self.origin = random.vector(-1.0, 1.0).as_dvec3();
                 scene.set_origin(self.origin)?;
@@ -343,6 +402,7 @@ impl Model {
 
     pub fn clear(self, scene: &mut Scene) {
         scene.sync(&[]).unwrap();
+        self.ballast.into_iter().for_each(|object| scene.remove(object).unwrap());
         self.draws.iter().for_each(|slot| _ = when(slot.is_live, scene.remove(slot.id)));
         self.meshes.iter().for_each(|slot| _ = when(slot.is_live, scene.remove_mesh(slot.id)));
         self.skins.iter().for_each(|slot| _ = when(slot.is_live, scene.remove_skin(slot.id)));
