@@ -16,22 +16,27 @@ pub fn run(gpu: &Gpu, report: &mut Report) -> Result<()> {
         let mut print = |frame: &str, host_ms: f64| {
             row!(report, frame = frame, meshes = meshes, host_ms = host_ms)
         };
-        let mut scene = quads(gpu, meshes, Default::default())?;
+        let mut scene = cubes(gpu, meshes, Default::default())?;
         print("builds a few", frames(gpu, &mut scene, |_, _| Ok(()))?.median());
         scene.prepare_complete()?.submit([]);
 
         let memory = scene.stats().memory;
-        let memory_cap = Some(8 * memory.tlas + memory.blas / 2);
-        let descriptor = SceneDescriptor { memory_cap, ..Default::default() };
         if scene.builder() == Builder::Native {
             let descriptor =
                 SceneDescriptor { compaction: Compaction::Always, ..Default::default() };
-            scene = quads(gpu, meshes, descriptor)?;
+            scene = cubes(gpu, meshes, descriptor)?;
             scene.prepare_complete()?.submit([]);
             print("compacts", frames(gpu, &mut scene, |_, _| Ok(()))?.mean());
         }
 
-        scene = quads(gpu, meshes, descriptor)?;
+        // The least cap that admits so many instances.
+        let capped = |cap| SceneDescriptor { memory_cap: Some(cap), ..Default::default() };
+        let admits = |&cap: &u64| {
+            Scene::new(&gpu.device, &gpu.queue, capped(cap))
+                .is_ok_and(|scene| scene.limits().instances >= meshes)
+        };
+        let cap = (4..).map(|quarters| quarters * memory.tlas / 4).find(admits).unwrap();
+        scene = cubes(gpu, meshes, capped(cap))?;
         while !scene.is_complete() {
             scene.prepare_complete()?.submit([]);
             gpu.wait()?;
@@ -40,7 +45,7 @@ pub fn run(gpu: &Gpu, report: &mut Report) -> Result<()> {
         let step = |scene: &mut Scene, frame| Ok(scene.set_viewer(Vec3::X * 1e-3 * frame as f32)?);
         print("steps under a cap", frames(gpu, &mut scene, step)?.median());
 
-        let mut scene = quads(gpu, 0, Default::default())?;
+        let mut scene = cubes(gpu, 0, Default::default())?;
         let (small, large) = (Shape::quad(), Shape::grid([2; 2], |uv| uv.extend(0.0)));
         let added = (0..meshes).map(|_| scene.add_mesh(small.data()));
         let added = added.collect::<Result<Vec<_>, _>>()?;
@@ -57,12 +62,12 @@ pub fn run(gpu: &Gpu, report: &mut Report) -> Result<()> {
 }
 
 /// Each is a mesh of its own.
-fn quads(gpu: &Gpu, count: u32, descriptor: SceneDescriptor) -> Result<Scene> {
+fn cubes(gpu: &Gpu, count: u32, descriptor: SceneDescriptor) -> Result<Scene> {
     let mut scene = Scene::new(&gpu.device, &gpu.queue, descriptor)?;
-    let (material, quad, side) =
-        (scene.add_material(Default::default())?, Shape::quad(), count.isqrt());
+    let (material, cube, side) =
+        (scene.add_material(Default::default())?, Shape::cube(), count.isqrt());
     for at in 0..count {
-        let mesh = scene.add_mesh(quad.data())?;
+        let mesh = scene.add_mesh(cube.data())?;
         let model = Mat4::from_translation(vec3((at % side) as f32, 0.0, (at / side) as f32) * 3.0);
         scene.add_object(DrawObject::new(mesh, material, model))?;
     }

@@ -3,7 +3,7 @@
 struct RtJobs {
     job_count: u32,
     thread_count: u32,
-    // Four for each job, beginning with its first thread; and then whatever else the kernel needs.
+    // Four for each job, beginning with a key that rises, as a rule its first thread; and then whatever else the kernel needs.
     words: array<vec4u>,
 }
 

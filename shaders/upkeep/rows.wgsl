@@ -36,7 +36,7 @@ struct RtRow {
 // As Vulkan and DXR lay it out. For our own trees, see `rt_instance_address`.
 struct RtInstance {
     transform: mat3x4f,
-    // In both, it begins with the row in 24 bits.
+    // In either layout, its first 24 bits are the row.
     tail: vec4u,
 }
 

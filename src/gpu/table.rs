@@ -9,7 +9,7 @@ use super::{Gpu, Transfers};
 use crate::{
     Result,
     error::check_limit,
-    plan::ranges::{Ranges, next_capacity},
+    plan::ranges::{Ranges, fitting_capacity, next_capacity},
 };
 
 /// Smaller tables are not worth resizing.
@@ -53,13 +53,18 @@ impl Table {
     pub fn fit(&mut self, transfers: &mut Transfers, count: u64) -> Result<()> {
         check_limit(self.what, count, self.limit)?;
         let capacity = self.buffer.size() / self.stride;
-        if let Some(next) = next_capacity(capacity, count, LEAST_BYTES / self.stride) {
-            let (gpu, size) = (&transfers.gpu, next.min(self.limit.into()) * self.stride);
-            let label = format!("rt {}", self.what);
-            let resized = gpu.checked(|| Ok(gpu.buffer(&label, size, self.buffer.usage())))?;
-            transfers.copy(&self.buffer, &resized, capacity.min(count) * self.stride);
-            self.buffer = resized;
-        }
+        let next = next_capacity(capacity, count, LEAST_BYTES / self.stride);
+        next.map_or(Ok(()), |_| self.replace(transfers, count))
+    }
+
+    /// Moves the elements below `count` to a new buffer that suits so many.
+    pub fn replace(&mut self, transfers: &mut Transfers, count: u64) -> Result<()> {
+        let capacity = fitting_capacity(count, LEAST_BYTES / self.stride).min(self.limit.into());
+        let (gpu, label) = (&transfers.gpu, format!("rt {}", self.what));
+        let new =
+            gpu.checked(|| Ok(gpu.buffer(&label, capacity * self.stride, self.buffer.usage())))?;
+        transfers.copy(&self.buffer, &new, self.buffer.size().min(count * self.stride));
+        self.buffer = new;
         Ok(())
     }
 

@@ -63,7 +63,9 @@ impl<L: DrawList> Admission<'_, '_, L> {
             self.ledger.retire(frame, old.structure);
             self.plan.tlas.capacity = capacity;
         }
-        let Choice { build, evict, shut_out } = chooser.choose(queue, allowed, frame);
+        let Choice { mut build, evict, shut_out } = chooser.choose(queue, allowed, frame);
+        // Those that made way for the TLAS are retired at the end of this frame, and cannot be built in it.
+        build.retain(|geometry| !self.plan.retired.contains(geometry));
         evict.into_iter().for_each(|geometry| self.evict(geometry));
         build.into_iter().try_for_each(|geometry| self.create(geometry))?;
         Ok(shut_out as u32)
@@ -112,7 +114,9 @@ impl<L: DrawList> Admission<'_, '_, L> {
         let resident = |residency: &Residency, geometry, priority| {
             Some(Resident { priority, geometry, bytes: residency.blas(geometry)?.sizes.structure })
         };
-        for geometry in self.residency.ranking.stale_residents.take() {
+        let ranking = &mut self.residency.ranking;
+        ranking.stale_residents.extend(ranking.standing_in.drain(..));
+        for geometry in ranking.stale_residents.take() {
             self.residency.ranking.residents.remove(geometry);
             if self.residency.blas(geometry).is_some() && self.residency[geometry].claims > 0 {
                 let is_postponed = !self.measure(geometry);
@@ -123,15 +127,17 @@ impl<L: DrawList> Admission<'_, '_, L> {
             }
         }
         // What stands in is needed as soon as its successor. Other orphans go in this frame anyway.
-        let mut orphans: FxHashMap<_, _> =
+        let mut priorities: FxHashMap<_, _> =
             self.residency.orphans.iter().map(|&orphan| (orphan, Priority::LOWEST)).collect();
         for (shown, wanted) in self.placement.stand_ins() {
-            let priority = self.residency[wanted].priority;
-            orphans.entry(shown).and_modify(|known| *known = priority.min(*known));
+            let known = priorities.entry(shown).or_insert(self.residency[shown].priority);
+            *known = self.residency[wanted].priority.min(*known);
         }
-        for (orphan, priority) in orphans {
-            if let Some(found) = resident(self.residency, orphan, priority) {
-                self.residency.ranking.residents.insert(found, true);
+        for (geometry, priority) in priorities {
+            if let Some(found) = resident(self.residency, geometry, priority) {
+                let is_superseded = self.residency[geometry].claims == 0;
+                self.residency.ranking.residents.insert(found, is_superseded);
+                self.residency.ranking.standing_in.push(geometry);
             }
         }
     }
@@ -190,14 +196,13 @@ impl<L: DrawList> Admission<'_, '_, L> {
         if self.residency[geometry].claims > 0 {
             self.residency.enqueue(geometry, self.plan.frame);
         }
-        self.placement.invalidate(geometry, self.list, self.residency);
+        self.placement.invalidate(geometry, self.list);
     }
 
     fn create(&mut self, geometry: GeometryIndex) -> Result<()> {
         let (kind, sizes) = self.new_blas(geometry)?;
         let &Geometry { slice, pose, .. } = self.list.geometry(geometry);
         self.residency[geometry].slice = slice;
-        self.residency.ranking.stale.insert(geometry);
         let (part, scratch) = (self.next_part(geometry), ScratchOffset::Transient(0));
         let mode = if part[0] == 0 { BuildMode::Create } else { BuildMode::Continue };
         if mode == BuildMode::Create {
@@ -205,6 +210,10 @@ impl<L: DrawList> Admission<'_, '_, L> {
         }
         let build = BlasBuild { geometry, slice, kind, pose, mode, part, sizes, scratch };
         self.plan.builds.push(build);
+        let (ranking, is_ranked) =
+            (&mut self.residency.ranking, self.ledger.cap.is_some() || !build.is_finished());
+        ranking.queue.remove(geometry);
+        ranking.stale.extend(is_ranked.then_some(geometry));
         if !build.is_finished() {
             self.residency[geometry].progress = part[1];
             return Ok(());
@@ -219,7 +228,7 @@ impl<L: DrawList> Admission<'_, '_, L> {
         if kind == (BlasKind::Static { is_compactable: true }) {
             self.compactor.enqueue(geometry, serial, built_in);
         }
-        self.placement.invalidate(geometry, self.list, self.residency);
+        self.placement.invalidate(geometry, self.list);
         Ok(())
     }
 
@@ -264,7 +273,7 @@ impl<L: DrawList> Admission<'_, '_, L> {
                 refits: if refits { pose.refits + 1 } else { 0 },
             };
             self.push_build(geometry, if refits { BuildMode::Refit } else { BuildMode::Rebuild });
-            self.placement.invalidate(geometry, self.list, self.residency);
+            self.placement.invalidate(geometry, self.list);
         }
         stale.retain(|&geometry| {
             self.residency.blas(geometry).and_then(|blas| blas.pose?.stale_since).is_some()
@@ -313,7 +322,7 @@ impl<L: DrawList> Admission<'_, '_, L> {
         )?;
         for &(geometry, _) in &self.plan.compact {
             self.residency.ranking.stale.insert(geometry);
-            self.placement.invalidate(geometry, self.list, self.residency);
+            self.placement.invalidate(geometry, self.list);
         }
         Ok(())
     }

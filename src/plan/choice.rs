@@ -46,7 +46,8 @@ pub(super) struct Chooser<'a> {
 }
 
 impl Chooser<'_> {
-    /// Evicts what it must. If that would not do, it evicts nothing and returns the most to be had.
+    /// Sets room aside, and evicts what lies farther away if it must. If even that frees too little,
+    /// it evicts nothing and returns the bytes that it could have had.
     pub fn reserve(&mut self, footprint: Footprint, priority: Priority) -> Result<(), u64> {
         let threshold = Priority { distance: priority.distance * HYSTERESIS, ..priority };
         let (mut room, mut victims) = (self.room.eventually, Vec::new());
@@ -101,7 +102,7 @@ impl Chooser<'_> {
     /// which it stopped looking, unless the rest are shut out.
     fn admit(&mut self, queue: &Queue, allowed: Work) -> (Vec<Candidate>, Option<Candidate>) {
         let (mut admitted, mut work) = (Vec::new(), Work::default());
-        // What a candidate could not have, none that is farther away can.
+        // A farther candidate can evict no more than a nearer one, so `most` bounds all that follow.
         let (mut most, least) = (u64::MAX, queue.least_peak());
         for candidate in queue.by_rank() {
             if most < least {

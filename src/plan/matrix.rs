@@ -95,10 +95,17 @@ impl Model {
         let [x, y, z] = self.0.map(Vec4::from);
         let squares = x * x + y * y + z * z;
         let [a, b, c] = [x, y, z].map(Vec3A::from_vec4);
-        let volume = f64::from(a.dot(b.cross(c))).powi(2);
+        let volume = a.dot(b.cross(c));
+        // Everyday scales need no more than this.
+        if squares.cmple(Vec3::splat(1e3).extend(MAX_COORDINATE.powi(2))).all()
+            && volume.abs() > 0.04
+        {
+            return true;
+        }
         // Against the volume of the same axes at right angles, so that small is not singular.
         let upright = f64::from(squares.x) * f64::from(squares.y) * f64::from(squares.z);
-        volume > (1e-12 * upright).max(1e-60) && squares.w <= 4.0 * MAX_COORDINATE.powi(2)
+        f64::from(volume).powi(2) > (1e-12 * upright).max(1e-60)
+            && squares.w <= 4.0 * MAX_COORDINATE.powi(2)
     }
 }
 

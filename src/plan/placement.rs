@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Visibility,
@@ -39,8 +39,8 @@ pub(super) struct Placement {
     is_traced: Bits<Row>,
     /// Rows whose instance must be worked out again.
     dirty: IndexSet<Row>,
-    /// Rows that show an older geometry than they draw.
-    standing_in: FxHashSet<Row>,
+    /// Rows that show another geometry than they draw, by what they show.
+    standing_in: FxHashMap<GeometryIndex, FxHashSet<Row>>,
     waiting: Arrivals,
 }
 
@@ -72,31 +72,26 @@ impl Placement {
     }
 
     /// Marks every row that shows `geometry`, or may come to.
-    pub fn invalidate(
-        &mut self,
-        geometry: GeometryIndex,
-        list: &impl DrawList,
-        residency: &Residency,
-    ) {
+    pub fn invalidate(&mut self, geometry: GeometryIndex, list: &impl DrawList) {
         self.dirty.extend(list.users(geometry).1);
-        if residency[geometry].shown_by > 0 {
-            self.invalidate_stand_ins();
-        }
+        self.dirty.extend(self.standing_in.remove(&geometry).into_iter().flatten());
     }
 
     /// For each row that shows other geometry than it draws: the one, and the other.
     pub fn stand_ins(&self) -> impl Iterator<Item = (GeometryIndex, GeometryIndex)> {
-        let states =
-            self.standing_in.iter().chain(self.dirty.members()).map(|&row| &self.states[row]);
+        let states = self
+            .standing_in
+            .values()
+            .flatten()
+            .chain(self.dirty.members())
+            .map(|&row| &self.states[row]);
         states
             .filter_map(|state| Some((state.shown?, state.draw?.geometry)))
             .filter(|(shown, wanted)| shown != wanted)
     }
 
     pub fn invalidate_stand_ins(&mut self) {
-        if !self.standing_in.is_empty() {
-            self.dirty.extend(self.standing_in.drain());
-        }
+        self.dirty.extend(std::mem::take(&mut self.standing_in).into_values().flatten());
     }
 
     /// The moves of traced rows. The others, and what is flattened, may come or go.
@@ -118,14 +113,21 @@ impl Placement {
         residency: &Residency,
         drift: &mut Drift,
     ) {
-        for (&row, baked) in moves.rows().iter().zip(moves.baked()) {
-            let InstanceState { instance: Some(instance), anchor, .. } = &mut self.states[row]
-            else {
-                continue;
-            };
-            let bounds = residency[instance.geometry].bounds;
-            if drift.moved(anchor, || bounds.placed(baked), bounds.placed(list.model(row))) {
-                break;
+        const BATCH: usize = 64;
+        for (rows, baked) in moves.rows().chunks(BATCH).zip(moves.baked().chunks(BATCH)) {
+            // A short loop of its own, so that its cache misses overlap.
+            let mut found = [(None, Anchor::default()); BATCH];
+            for (found, &row) in found.iter_mut().zip(rows) {
+                *found = (self.states[row].instance, self.states[row].anchor);
+            }
+            for ((&row, baked), (instance, mut anchor)) in rows.iter().zip(baked).zip(found) {
+                let Some(Instance { geometry, .. }) = instance else { continue };
+                let bounds = residency[geometry].bounds;
+                if drift.moved(&mut anchor, || bounds.placed(baked), bounds.placed(list.model(row)))
+                {
+                    return;
+                }
+                self.states[row].anchor = anchor;
             }
         }
     }
@@ -275,10 +277,14 @@ impl Placement {
             Some(wanted) if !residency[wanted].is_ready() => state.shown.filter(may_stand_in),
             wanted => wanted,
         };
-        if shown.is_some() && shown != wanted {
-            self.standing_in.insert(row);
-        } else if !self.standing_in.is_empty() {
-            self.standing_in.remove(&row);
+        if let Some(stand_in) = shown.filter(|_| shown != wanted) {
+            self.standing_in.entry(stand_in).or_default().insert(row);
+        } else if let Some(old) = state.shown
+            && let Some(rows) = self.standing_in.get_mut(&old)
+            && rows.remove(&row)
+            && rows.is_empty()
+        {
+            self.standing_in.remove(&old);
         }
         if shown != state.shown {
             state.shown.into_iter().for_each(|old| residency[old].shown_by -= 1);

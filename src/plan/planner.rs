@@ -305,7 +305,7 @@ impl Planner {
                 self.stale_poses.push(geometry);
             }
         }
-        // With no cap, only what waits is ranked.
+        // With no cap and nothing waiting, nothing needs a rank.
         if self.ledger.cap.is_some() || !self.residency.unbuilt.is_empty() {
             let moved = changes.moves.rows().iter().filter_map(|&row| self.placement.claimed(row));
             moved.for_each(|geometry| self.residency.ranking.remeasure(geometry));

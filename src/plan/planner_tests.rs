@@ -525,6 +525,19 @@ proptest! {
 }
 
 #[test]
+fn a_blas_that_stands_in_ranks_as_near_as_the_rows_that_show_it() {
+    let mut game = Game::new(RtDynamicMode::Auto, Some(30_000), (true, None), 1000);
+    let [coarse, fine, other] = [120, 999, 120].map(|triangles| game.geometry(triangles));
+    let [near, _] = [0.0, 500.0].map(|x| game.spawn(coarse, x));
+    game.settle();
+    game.world.rows.get_mut(&near).unwrap().0.geometry = fine;
+    game.changes.edited.insert(near);
+    game.spawn(other, 50.0);
+    game.settle();
+    assert_eq!(game.device.traced(near).map(|(instance, _)| instance.geometry), Some(coarse));
+}
+
+#[test]
 fn a_nudge_refits_and_an_edit_reuses_its_blas() {
     let mut game = Game::new(RtDynamicMode::Auto, None, (true, None), 1000);
     let totals = [Edit::Clone, Edit::Slide(0.25), Edit::CutOut, Edit::Clone].map(|edit| {

@@ -125,12 +125,14 @@ impl Ranges {
 }
 
 /// The capacity to move to so that `needed` fits, or to give memory back after a peak.
-///
-/// Growth is by a quarter of the need or more, so that repeated growth costs linear time.
 pub(crate) fn next_capacity(capacity: u64, needed: u64, least: u64) -> Option<u64> {
-    let fitting = (needed + needed / 4).max(least);
     let wasteful = capacity > least && needed < capacity / 4;
-    (needed > capacity || wasteful).then_some(fitting)
+    (needed > capacity || wasteful).then(|| fitting_capacity(needed, least))
+}
+
+/// With a quarter to spare, so that repeated growth costs linear time.
+pub(crate) fn fitting_capacity(needed: u64, least: u64) -> u64 {
+    (needed + needed / 4).max(least)
 }
 
 #[cfg(test)]

@@ -49,8 +49,8 @@ impl PartialEq for Priority {
 
 impl Eq for Priority {}
 
-/// [`Viewers::distance`] to a row whose geometry has these `bounds`. What only the GPU can place
-/// counts as all around them.
+/// [`Viewers::distance`] to a row whose geometry has these `bounds`. A row that only the GPU
+/// can place ranks first, as if a viewer were inside it.
 #[inline]
 pub(super) fn distance(bounds: Sphere, row: Row, list: &impl DrawList, viewers: &Viewers) -> f32 {
     if list.is_placed_on_gpu(row) {
@@ -190,6 +190,8 @@ pub(super) struct Ranking {
     /// Geometry whose place in the queue, or among the residents, must be worked out again.
     pub stale: IndexSet<GeometryIndex>,
     pub stale_residents: IndexSet<GeometryIndex>,
+    /// Residents that were last ranked by what they stand in for.
+    pub standing_in: Vec<GeometryIndex>,
 }
 
 impl Ranking {

@@ -10,23 +10,29 @@ use super::{
 use crate::{Error, Result};
 
 #[derive(Debug)]
-struct Entry<T> {
+struct Entry<T, Alignment> {
+    _alignment: [Alignment; 0],
     /// 0 once the handle has been revoked.
     stamp: u64,
     references: NonZeroU32,
     value: T,
 }
 
+/// As a registry's `Alignment`, this keeps an entry of 64 bytes within one cache line.
 #[derive(Debug)]
-pub(crate) struct Registry<I, T> {
+#[repr(align(64))]
+pub(crate) struct CacheLine;
+
+#[derive(Debug)]
+pub(crate) struct Registry<I, T, Alignment = ()> {
     /// Names the handles in errors.
     kind: &'static str,
-    entries: IndexVec<I, Option<Entry<T>>>,
+    entries: IndexVec<I, Option<Entry<T, Alignment>>>,
     slots: Slots,
     stamps: Stamps,
 }
 
-impl<I: Index, T> Registry<I, T> {
+impl<I: Index, T, A> Registry<I, T, A> {
     pub fn new(kind: &'static str) -> Self {
         Self {
             kind,
@@ -50,7 +56,7 @@ impl<I: Index, T> Registry<I, T> {
     pub fn insert(&mut self, value: T) -> Key<I> {
         let key = Key { index: I::new(self.slots.take()), stamp: self.stamps.next() };
         *self.entries.entry(key.index) =
-            Some(Entry { stamp: key.stamp, references: NonZeroU32::MIN, value });
+            Some(Entry { _alignment: [], stamp: key.stamp, references: NonZeroU32::MIN, value });
         key
     }
 
@@ -112,7 +118,7 @@ impl<I: Index, T> Registry<I, T> {
     }
 
     /// Every index below `end`, whether it is in use or not.
-    pub fn indices(&self) -> impl Iterator<Item = I> + use<I, T> {
+    pub fn indices(&self) -> impl Iterator<Item = I> + use<I, T, A> {
         (0..self.end()).map(I::new)
     }
 
@@ -125,12 +131,12 @@ impl<I: Index, T> Registry<I, T> {
     }
 
     #[inline]
-    fn entry_mut(&mut self, index: I) -> &mut Entry<T> {
+    fn entry_mut(&mut self, index: I) -> &mut Entry<T, A> {
         self.entries[index].as_mut().expect("a reference keeps its entry")
     }
 }
 
-impl<I: Index, T> ops::Index<I> for Registry<I, T> {
+impl<I: Index, T, A> ops::Index<I> for Registry<I, T, A> {
     type Output = T;
 
     #[inline]
@@ -139,7 +145,7 @@ impl<I: Index, T> ops::Index<I> for Registry<I, T> {
     }
 }
 
-impl<I: Index, T> ops::IndexMut<I> for Registry<I, T> {
+impl<I: Index, T, A> ops::IndexMut<I> for Registry<I, T, A> {
     #[inline]
     fn index_mut(&mut self, index: I) -> &mut T {
         &mut self.entry_mut(index).value

@@ -12,7 +12,7 @@ use super::{
 /// A path this long is started afresh, so that small steps still add to it.
 const LONGEST_PATH: f64 = 1e9;
 
-/// Positions relative to the origin. There is always one.
+/// Positions relative to the origin. There is always at least one.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Viewers(pub Vec<Vec3>);
 

@@ -17,7 +17,7 @@ pub(crate) struct SceneFrame {
     /// The last frame that changed anything a ray can see.
     pub changed_in: u64,
     pub traced_origin: DVec3,
-    /// The first, relative to that.
+    /// The first viewer, relative to `traced_origin`.
     pub viewer: Vec3,
 }
 

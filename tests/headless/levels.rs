@@ -53,6 +53,10 @@ fn a_draw_takes_the_level_for_its_distance_and_keeps_no_other_blas() -> Result<(
         assert_eq!(rig.heights([-200.0])?, [7.0]);
         stand(&mut rig.scene, 5000.0)?;
         assert_eq!(rig.heights([-200.0])?, [3.0]);
+        rig.scene.set_transform(object, Mat4::from_scale(vec3(18.0, 1.0, 1.0)))?;
+        assert_eq!(rig.heights([5000.0])?, [7.0], "the viewer is on a stretched draw");
+        stand(&mut rig.scene, 50_000.0)?;
+        assert_eq!(rig.heights([0.0])?, [3.0]);
         rig.scene.set_levels(mesh, &[])?;
         assert_eq!(rig.heights([-200.0])?, [7.0]);
         rig.scene.remove(object).and(rig.scene.remove_mesh(mesh))?;
@@ -76,7 +80,9 @@ fn each_instance_follows_its_nearest_viewer_with_no_gap_between_levels() -> Resu
         assert_eq!(rig.heights(xs)?, [3.0; 4]);
         rig.scene.set_viewers(&[[0.0; 3], [600.0, 0.0, 0.0]])?;
         assert_eq!(rig.heights(xs)?, [1.0, 3.0, 3.0, 1.0]);
+        assert!(!rig.scene.is_built(mesh)?);
         assert_eq!(rig.heights(xs)?, [1.0, 2.0, 3.0, 1.0]);
+        assert!(rig.scene.is_built(mesh)?);
         assert_eq!(rig.scene.level_of(cluster, 1)?, 1);
 
         let (other, scene) = (rig.scene.add_mesh(MeshData::default())?, &mut rig.scene);
@@ -85,9 +91,10 @@ fn each_instance_follows_its_nearest_viewer_with_no_gap_between_levels() -> Resu
         assert_refused(scene.set_levels(other, &[level(mesh, 1.0)]), "levels of its own");
         assert_refused(scene.set_levels(other, &[level(other, 1.0)]), "the mesh itself");
         assert_refused(
-            scene.set_levels(mesh, &[level(other, 2.0), level(other, 2.0)]),
-            "not past 2",
+            scene.set_levels(mesh, &[level(other, 2.0), level(other, 3.0)]),
+            "an earlier level",
         );
+        assert_refused(scene.set_levels(mesh, &[level(other, 0.0)]), "not past 0");
         assert_refused(scene.set_levels(mesh, &[level(other, f32::NAN)]), "not finite");
         assert_refused(scene.set_viewers(&[[0.0; 3]; 0]), "at least one");
         assert_refused(scene.set_viewers(&[[0.0; 3]; 65]), "the limit is 64");

@@ -298,7 +298,8 @@ fn a_pools_holes_neither_refuse_a_mesh_nor_hold_memory() -> Result<()> {
         rig.add(&roof(2.0).placed(at(5.0, 0.0, 0.0)), matte(Vec3::ONE), Mat4::IDENTITY)?;
         let large = rig.add(&filling(51, 3.0), matte(Vec3::ONE), at(10.0, 0.0, 0.0))?;
         assert_refused(rig.scene.add_mesh(filling(50, 9.0).data()), "pool vertices");
-        rig.add(&roof(4.0).painted(|_, _| Vec3::Z), matte(Vec3::ONE), at(15.0, 0.0, 0.0))?;
+        let last =
+            rig.add(&roof(4.0).painted(|_, _| Vec3::Z), matte(Vec3::ONE), at(15.0, 0.0, 0.0))?;
         let colors = |rig: &mut Rig| {
             let hits = rig.cast(Cast::Surface, &[up(0.0), up(15.0)]).unwrap();
             [0, 1].map(|at| hits[at].base_color)
@@ -307,6 +308,14 @@ fn a_pools_holes_neither_refuse_a_mesh_nor_hold_memory() -> Result<()> {
         assert_eq!(colors(&mut rig), [[1.0, 0.0, 0.0, 1.0], [0.0, 0.0, 1.0, 1.0]]);
 
         rig.scene.remove(large)?;
+        rig.frame()?;
+        let lent = rig.scene.raster_object(last)?;
+        rig.frame()?;
+        assert_ne!(
+            lent.index_buffer,
+            rig.scene.raster_object(last)?.index_buffer,
+            "it changed under a draw"
+        );
         let stats = rig.settle()?;
         assert_eq!((stats.pool_bytes, stats.totals.blas_built), (empty, 4));
         assert_eq!(colors(&mut rig), [[1.0, 0.0, 0.0, 1.0], [0.0, 0.0, 1.0, 1.0]]);

@@ -129,8 +129,8 @@ impl Scene {
     /// Call it again whenever the matrices or their count change: instances keep their numbers, and
     /// the host pays only for those that come or go.
     ///
-    /// The buffer is read when the next frame's [`Builds`](crate::Builds) run, and again after the
-    /// origin moves. An instance whose matrix is singular, not finite or too large is not traced.
+    /// The buffer is read when the next frame's [`Builds`](crate::Builds) run, or later if the memory
+    /// cap holds that frame back, and again after the origin moves. An instance whose matrix is singular, not finite or too large is not traced.
     /// Such a cluster counts as next to the viewer, and its glow is not sampled as a light.
     ///
     /// # Errors

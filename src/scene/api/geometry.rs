@@ -47,6 +47,9 @@ impl Scene {
     /// Each object and instance that draws `mesh` then traces the level for its distance, and only
     /// levels in use have a BLAS. It turns coarser at 1.1 times a level's distance, and finer at that
     /// distance. The old level reflects until the new one is built.
+    ///
+    /// `mesh` keeps its levels alive. With a [`HostLayout`](crate::HostLayout), keep their handles and
+    /// their slices too.
     pub fn set_levels(&mut self, mesh: MeshId, levels: &[Level]) -> Result<()> {
         self.editor().set_levels(mesh, levels)
     }
@@ -63,12 +66,13 @@ impl Scene {
         self.assets.geometries.remove_mesh(mesh, &mut self.changes)
     }
 
-    /// Whether the mesh's present contents could be traced as of the last `prepare`. A mesh that
-    /// nothing draws needs no build, and counts as built from its first `prepare` on.
+    /// Whether the mesh's present contents, and its levels in use, could be traced as of the last
+    /// `prepare`. A mesh that nothing draws needs no build, and counts as built from its first `prepare` on.
     pub fn is_built(&self, mesh: MeshId) -> Result<bool> {
         let geometries = &self.assets.geometries;
-        let geometry = geometries.meshes[geometries.meshes.resolve(mesh.0)?].geometry;
-        Ok(self.planner.is_built(geometry) || geometries.needs_no_build(geometry))
+        let mut all = geometries.with_levels(geometries.meshes.resolve(mesh.0)?);
+        Ok(all
+            .all(|geometry| self.planner.is_built(geometry) || geometries.needs_no_build(geometry)))
     }
 
     /// Compiles a decoder for packed vertices. `wgsl` must declare

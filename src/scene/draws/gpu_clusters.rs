@@ -14,8 +14,9 @@ use crate::{
 pub(super) struct GpuPlacement {
     /// `None` if there are no instances.
     transforms: Option<BoundTransforms>,
-    /// What those are relative to, and where that is from the scene's origin.
+    /// The scene's origin when the transforms were given.
     origin: DVec3,
+    /// That, less the present origin.
     offset: Vec3,
     /// As in [`GpuMove`].
     runs: Vec<[u32; 2]>,
@@ -63,7 +64,7 @@ impl DrawEditor<'_> {
         Ok(())
     }
 
-    /// Has each follow the origin.
+    /// Has each cluster read its transforms again, relative to a new origin.
     pub(super) fn shift_gpu_clusters(&mut self) {
         for index in self.draws.clusters.indices() {
             let cluster = self.draws.clusters.get_mut(index);

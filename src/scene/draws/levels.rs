@@ -74,8 +74,8 @@ impl DrawEditor<'_> {
         for (at, &Level { mesh, distance }) in levels.iter().enumerate() {
             let mesh = meshes.resolve(mesh.0)?;
             ensure!(
-                mesh != finest && meshes[mesh].levels.is_none(),
-                "level {at} is the mesh itself, or has levels of its own"
+                mesh != finest && !new.meshes.contains(&mesh) && meshes[mesh].levels.is_none(),
+                "level {at} is the mesh itself or an earlier level, or has levels of its own"
             );
             check_numbers("distance of level", at, &[distance])?;
             let before = new.starts.last().copied().unwrap_or(0.0);
@@ -119,8 +119,9 @@ impl DrawEditor<'_> {
                 continue;
             };
             let geometries = &self.assets.geometries;
-            let bounds = geometries.get(geometries.meshes[finest].geometry).bounds.sphere();
-            let distance = self.changes.viewers.distance(bounds.placed(&self.draws.models[row]));
+            let bounds = geometries.get(geometries.meshes[finest].geometry).bounds;
+            let distance =
+                self.changes.viewers.distance(bounds.placed(&self.draws.models[row]).0.sphere());
             let (level, slack) =
                 choose_level(distance, self.draws.level(row, self.assets), &levels.starts);
             let mesh = level.checked_sub(1).map_or(finest, |coarser| levels.meshes[coarser]);

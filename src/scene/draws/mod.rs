@@ -22,7 +22,7 @@ use crate::{
         Model,
         changes::ChangeSet,
         index::{Bits, ClusterIndex, IndexVec, MaterialIndex, MeshIndex, Row},
-        registry::Registry,
+        registry::{CacheLine, Registry},
         viewers::Watchlist,
     },
 };
@@ -70,7 +70,7 @@ struct DrawRecord {
     parameters: DrawParameters,
     /// What it draws: its mesh, or one of that mesh's levels of detail.
     level: MeshIndex,
-    /// Its positions among the users of that and of its material.
+    /// Its positions among the users of `level` and of its material.
     links: [u32; 2],
     cluster: Option<ClusterIndex>,
 }
@@ -78,7 +78,7 @@ struct DrawRecord {
 #[derive(Debug)]
 pub(super) struct Draws {
     /// Apart from the rest, so that a move touches one cache line of it.
-    models: Registry<Row, Model>,
+    models: Registry<Row, Model, CacheLine>,
     records: IndexVec<Row, Option<DrawRecord>>,
     /// Exact positions, kept from the first move of the origin on so that no error builds up.
     world_positions: IndexVec<Row, DVec3>,
@@ -86,7 +86,7 @@ pub(super) struct Draws {
     is_placed_on_gpu: Bits<Row>,
     /// The rows whose meshes have levels of detail.
     leveled: Watchlist<Row>,
-    /// Whether any mesh has ever had those.
+    /// Whether `set_levels` has ever been called.
     has_levels: bool,
     /// The rows that stand for the last list given to `sync`.
     synced: Vec<Row>,
@@ -136,6 +136,15 @@ impl Draws {
     #[inline]
     fn record(&self, row: Row) -> &DrawRecord {
         self.records[row].as_ref().expect("a live row has a record")
+    }
+
+    /// Reads live rows into the cache. In so short a loop their misses overlap, which they do not
+    /// amid other work.
+    #[inline]
+    fn prefetch(&self, rows: impl Iterator<Item = Row>) {
+        rows.for_each(|row| {
+            _ = std::hint::black_box((self.record(row).level, self.models[row].0[0][0]))
+        });
     }
 
     /// The draw that a row belongs to, and its number in any cluster. `sync` must stay the only

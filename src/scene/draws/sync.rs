@@ -10,6 +10,9 @@ use crate::{
     plan::{Model, index::Row, models_dirty},
 };
 
+/// Rows that are fetched into the cache together.
+const BATCH: usize = 64;
+
 /// What draws are matched by. A false match costs only work, since a row then takes all of its draw.
 #[derive(Clone, Copy)]
 struct Key {
@@ -104,7 +107,11 @@ impl DrawEditor<'_> {
         synced.truncate(list.len());
         let spares = differences.iter().filter_map(|difference| difference.spare);
         spares.for_each(|(_, row)| self.remove_row(row));
-        for Difference { position, wanted, row, .. } in differences {
+        for (at, &Difference { position, wanted, row, .. }) in differences.iter().enumerate() {
+            if at % BATCH == 0 {
+                self.draws
+                    .prefetch(differences[at..].iter().take(BATCH).filter_map(|next| next.row));
+            }
             let Some(Key { parameters, .. }) = wanted else { break };
             let model = Model::new(list[position].model);
             if let Some(row) = row {
@@ -125,6 +132,10 @@ impl DrawEditor<'_> {
     fn differences(&self, list: &[DrawObject], old: &[Row]) -> Result<Vec<Difference>> {
         let mut differences = Vec::new();
         for position in 0..list.len().max(old.len()) {
+            // While all is in order, the processor fetches ahead by itself.
+            if position % BATCH == 0 && !differences.is_empty() {
+                self.draws.prefetch(old.iter().skip(position).take(BATCH).copied());
+            }
             let (draw, row) = (list.get(position), old.get(position).copied());
             if row.zip(draw).is_some_and(|(row, draw)| self.is_current(row, draw)) {
                 continue;

@@ -2,7 +2,10 @@
 
 use bytemuck::cast_slice;
 
-use super::{Geometries, GpuMeshData, HostSlice, MeshData, host::checked_bounds, upload::Target};
+use super::{
+    Geometries, GpuMeshData, HostSlice, MeshData, host::checked_bounds, repack::Destination,
+    upload::Target,
+};
 use crate::{
     GeomSig, MeshId, Result,
     error::ensure,
@@ -125,7 +128,7 @@ impl Geometries {
     ) {
         let old = std::mem::replace(&mut self.meshes[mesh].geometry, new);
         self.all[new].mesh = Some(mesh);
-        // Its bounds choose the level of every row.
+        // New bounds may change the level of a row that draws a coarser one.
         changes.edited.extend(self.meshes[mesh].users.rows().chain(self.meshes[mesh].coarsened()));
         if self.is_hosts(old) && overlap(&self.get(old).slice, &written) {
             (self.all[old].geometry.contents, changes.contents_changed) =
@@ -189,7 +192,10 @@ impl Geometries {
     ) -> Result<GeomSlice> {
         self.pool.check(vertices, indices)?;
         if self.pool.is_too_fragmented(vertices, indices) {
-            transfers.gpu.clone().checked(|| self.repack_shared(transfers))?;
+            transfers
+                .gpu
+                .clone()
+                .checked(|| self.repack_shared(Destination::SameBuffer, transfers))?;
         }
         self.pool.allocate(transfers, vertices, indices)
     }

@@ -1,7 +1,7 @@
 //! Geometry: where its vertices live, and who still needs it.
 //!
 //! A mesh is a name for one geometry at a time. A geometry's triangles never change, so it has
-//! one signature, and it lives while a mesh, a skin, a pose or the planner refers to it.
+//! one generation, and it lives while a mesh, a skin, a pose or the planner refers to it.
 
 mod attribute;
 pub(crate) mod decode;
@@ -165,6 +165,13 @@ impl Geometries {
     /// Whether a frame has seen it, and nothing draws it.
     pub fn needs_no_build(&self, index: GeometryIndex) -> bool {
         self.users(index).count() == 0 && self.all[index].added_after < self.frames
+    }
+
+    /// The geometry of a mesh, and that of its levels if any row draws one.
+    pub fn with_levels(&self, mesh: MeshIndex) -> impl Iterator<Item = GeometryIndex> {
+        let levels = self.meshes[mesh].levels.iter().filter(|levels| !levels.rows.is_empty());
+        let meshes = levels.flat_map(|levels| levels.meshes.iter().copied()).chain([mesh]);
+        meshes.map(|mesh| self.meshes[mesh].geometry)
     }
 
     pub fn buffers(&self) -> GeometryBuffers {

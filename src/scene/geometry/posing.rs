@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Geometries, HostLayout, Stored, pool::posed_length};
+use super::{Geometries, HostLayout, Stored, pool::posed_length, repack::Destination};
 use crate::{
     Matrix, Result,
     gpu::{GroupNumbers, Source, Transfers, kernel},
@@ -80,7 +80,10 @@ impl Geometries {
         self.check_room(slice.sig.index_count.into())?;
         self.posed_pool.0.check(posed_length(&slice))?;
         if self.posed_pool.0.is_too_fragmented(posed_length(&slice)) {
-            transfers.gpu.clone().checked(|| self.repack_posed(transfers))?;
+            transfers
+                .gpu
+                .clone()
+                .checked(|| self.repack_posed(Destination::SameBuffer, transfers))?;
         }
         let slice = self.posed_pool.allocate(transfers, &slice)?;
         self.all.retain(source);

@@ -1,13 +1,13 @@
 //! Closing the holes of the pools, when they keep a mesh from fitting or a buffer from shrinking.
 //!
-//! Contents move down within their buffer, on the GPU. No static BLAS is built again for it.
+//! Contents move down on the GPU. No static BLAS is built again for it.
 
 use wgpu::{Buffer, BufferUsages};
 
 use super::{Geometries, Stored, pool::VERTEX_WORDS};
 use crate::{
     Result,
-    gpu::{Command, Gpu, Pipeline, Source, Transfers, kernel},
+    gpu::{Command, Gpu, Pipeline, Pool, Source, Transfers, kernel},
     plan::ranges::{Run, Runs},
 };
 
@@ -21,12 +21,21 @@ pub(crate) fn source() -> Source {
 /// Words that move down together, and what is taken from each: for indices, how far their vertices move.
 type Span = (Run, u32);
 
+/// Where a pool's contents go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Destination {
+    /// For an edit, any number of which may come before a frame frees anything.
+    SameBuffer,
+    /// For a frame. A [`RasterDraw`](super::RasterDraw) must stay good until the next edit.
+    NewBuffer,
+}
+
 #[derive(Debug)]
 pub(super) struct Repacker {
     pipeline: Pipeline,
-    /// Since the last frame. A thread must not write where another reads, so words go by way of this.
+    /// Words pass through this, so that no thread writes where another reads. Each frame drops it.
     relay: Option<Buffer>,
-    /// How indices have moved since then, and whether they are those of posed geometry.
+    /// How indices have moved since the last frame, and whether they are those of posed geometry.
     index_moves: Vec<(Runs, bool)>,
 }
 
@@ -39,10 +48,14 @@ impl Repacker {
     /// Once moved, the `spans` must leave no gap between them.
     fn run(
         &mut self,
-        pool: &Buffer,
+        (pool, destination): (&mut Pool, Destination),
         mut spans: Vec<Span>,
         transfers: &mut Transfers,
     ) -> Result<()> {
+        let (source, used) = (pool.table.buffer.clone(), pool.ranges.used().into());
+        if destination == Destination::NewBuffer {
+            pool.table.replace(transfers, used)?;
+        }
         spans.retain(|(run, _)| run.length > 0);
         spans.sort_unstable_by_key(|(run, _)| run.start);
         let target = |(run, _): &Span| run.start - run.shift..run.start - run.shift + run.length;
@@ -63,9 +76,9 @@ impl Repacker {
             let jobs: Vec<_> = within.map(job).collect();
             let header = kernel::jobs_header(jobs.len(), words);
             let parameters = [bytemuck::bytes_of(&header), bytemuck::cast_slice(&jobs)];
-            let buffers = [("rt_pool", pool), ("rt_packed", &*relay)];
+            let buffers = [("rt_pool", &source), ("rt_packed", &*relay)];
             transfers.dispatch(&self.pipeline, ("rt_jobs", &parameters), &buffers, words)?;
-            let (from, to) = (relay.clone(), pool.clone());
+            let (from, to) = (relay.clone(), pool.table.buffer.clone());
             let [to_offset, size] = [start, words].map(|words| 4 * u64::from(words));
             transfers.push(Command::Copy { from, from_offset: 0, to, to_offset, size });
         }
@@ -82,19 +95,23 @@ impl Geometries {
     /// whether they are those of posed geometry: the entry table must follow.
     pub fn close_holes(&mut self, transfers: &mut Transfers) -> Result<Vec<(Runs, bool)>> {
         if self.pool.vertices.is_wasteful() || self.pool.indices.is_wasteful() {
-            self.repack_shared(transfers)?;
+            self.repack_shared(Destination::NewBuffer, transfers)?;
         }
         if self.posed_pool.0.is_wasteful() {
-            self.repack_posed(transfers)?;
+            self.repack_posed(Destination::NewBuffer, transfers)?;
         }
         if self.skin_pool.is_wasteful() {
-            self.repack_skins(transfers)?;
+            self.repack_skins(Destination::NewBuffer, transfers)?;
         }
         self.repacker.relay = None;
         Ok(std::mem::take(&mut self.repacker.index_moves))
     }
 
-    pub(super) fn repack_shared(&mut self, transfers: &mut Transfers) -> Result<()> {
+    pub(super) fn repack_shared(
+        &mut self,
+        destination: Destination,
+        transfers: &mut Transfers,
+    ) -> Result<()> {
         // What is staged has absolute indices.
         self.flush_uploads(transfers)?;
         let (vertices, indices) = (&mut self.pool.vertices, &mut self.pool.indices);
@@ -112,11 +129,15 @@ impl Geometries {
         }
         self.repacker.index_moves.push((index_runs, false));
         let vertex_spans = unchanged(&vertex_runs.scaled(VERTEX_WORDS));
-        self.repacker.run(&vertices.table.buffer, vertex_spans, transfers)?;
-        self.repacker.run(&indices.table.buffer, spans, transfers)
+        self.repacker.run((vertices, destination), vertex_spans, transfers)?;
+        self.repacker.run((indices, destination), spans, transfers)
     }
 
-    pub(super) fn repack_posed(&mut self, transfers: &mut Transfers) -> Result<()> {
+    pub(super) fn repack_posed(
+        &mut self,
+        destination: Destination,
+        transfers: &mut Transfers,
+    ) -> Result<()> {
         let (runs, mut spans) = (self.posed_pool.0.ranges.close_holes(), Vec::new());
         for Stored { geometry, .. } in self.all.values_mut().filter(|stored| stored.posed.is_some())
         {
@@ -132,15 +153,19 @@ impl Geometries {
             sig.vertex_offset -= taken;
         }
         self.repacker.index_moves.push((runs.scaled(VERTEX_WORDS), true));
-        self.repacker.run(&self.posed_pool.0.table.buffer, spans, transfers)
+        self.repacker.run((&mut self.posed_pool.0, destination), spans, transfers)
     }
 
-    pub(super) fn repack_skins(&mut self, transfers: &mut Transfers) -> Result<()> {
+    pub(super) fn repack_skins(
+        &mut self,
+        destination: Destination,
+        transfers: &mut Transfers,
+    ) -> Result<()> {
         let runs = self.skin_pool.ranges.close_holes();
         for skin in self.skins.values_mut() {
             let shift = runs.shift(skin.words.start);
             skin.words = skin.words.start - shift..skin.words.end - shift;
         }
-        self.repacker.run(&self.skin_pool.table.buffer, unchanged(&runs), transfers)
+        self.repacker.run((&mut self.skin_pool, destination), unchanged(&runs), transfers)
     }
 }

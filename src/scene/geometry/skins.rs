@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use glam::{Vec3, Vec4, Vec4Swizzles};
 
-use super::{Attribute, Geometries, upload::Target};
+use super::{Attribute, Geometries, repack::Destination, upload::Target};
 use crate::{
     Error, Matrix, MeshId, Result, SkinId,
     error::{check_index, check_limit, check_numbers, ensure},
@@ -127,7 +127,10 @@ impl Geometries {
         let mut words = Vec::with_capacity(length as usize);
         data.pack(vertex_count as usize, &mut words)?;
         if self.skin_pool.is_too_fragmented(length) {
-            transfers.gpu.clone().checked(|| self.repack_skins(transfers))?;
+            transfers
+                .gpu
+                .clone()
+                .checked(|| self.repack_skins(Destination::SameBuffer, transfers))?;
         }
         self.skin_pool.reserve(transfers, length)?;
         let upload = self.uploads.stage([bytemuck::cast_slice(&words), &[]], transfers)?;

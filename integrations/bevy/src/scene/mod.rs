@@ -217,7 +217,9 @@ fn find_viewer(
     let Traced { scene, log, viewer, .. } = &mut *traced;
     let exposure = exposure.copied().unwrap_or_default().exposure();
     *viewer = Viewer { lead: Some(lead), position: transform.translation(), exposure, layers };
-    log.ok(scene.set_viewer(viewer.position), "The camera is ignored");
+    let others = active().filter(|found| found.0 != lead).map(|found| found.2.translation());
+    let positions = Vec::from_iter([viewer.position].into_iter().chain(others));
+    log.ok(scene.set_viewers(&positions), "The cameras' positions are ignored");
 }
 
 fn end_extraction(mut traced: ResMut<Traced>) {
