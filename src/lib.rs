@@ -53,6 +53,10 @@ struct Lighting;
 #[doc = include_str!("../docs/wgsl.md")]
 struct Wgsl;
 
+#[cfg(all(doctest, feature = "wgpu-31"))]
+#[doc = include_str!("../docs/scene.md")]
+struct SceneManual;
+
 #[cfg(doctest)]
 #[doc = include_str!("../docs/threads.md")]
 struct Threads;

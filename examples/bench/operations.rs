@@ -189,6 +189,7 @@ fn run_at(gpu: &Gpu, scale: usize, report: &mut Report) -> Result<()> {
     timed!("sync, new", many, scene.sync(&list));
     timed!("sync, less one", many, scene.sync(&list[1..]));
     let coarse = [Level { mesh: scene.add_mesh(Shape::quad().data())?, distance: 300.0 }];
+    scene.set_viewer(Vec3::ZERO)?;
     timed!("set_levels", some, each(some, |at| scene.set_levels(meshes[at], &coarse)));
     timed!("set_viewer, with levels", 1, scene.set_viewer(Vec3::X));
     scene.sync(&[])?;
