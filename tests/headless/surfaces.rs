@@ -74,6 +74,7 @@ fn no_number_of_layers_hides_a_wall() -> Result<()> {
             for count in 0..140 {
                 rig.add(&layer, material, at(0.0, 1.0 + 0.05 * count as f32, 0.0))?;
                 if count % 70 == 69 {
+                    rig.settle()?;
                     assert_near(rig.color()?, Vec3::Y, 0.01);
                     assert_eq!(rig.cast(Cast::Shadow, &[up(0.0)])?[0].transmittance, 0.0);
                 }
