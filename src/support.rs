@@ -15,7 +15,8 @@ pub(crate) const TIMESTAMPS: Features =
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Tracer {
-    /// The first of the others that the device and the [`Builder`] allow.
+    /// `Query` if the device and the [`Builder`] allow it, and otherwise `Software`, which is faster
+    /// than the pipelines of a GPU with no ray queries. `Pipeline` only for a builder that needs it.
     #[default]
     Auto,
     /// Ray queries in a compute shader.
@@ -46,7 +47,7 @@ impl Tracer {
     pub(crate) fn resolve(self, features: Features, builder: Builder) -> Result<Self, Lack> {
         let usable = |tracer: &Self| tracer.exists() && features.contains(tracer.features());
         let choices: &[Self] = match builder {
-            Builder::Auto => &[Self::Query, Self::Pipeline, Self::Software],
+            Builder::Auto => &[Self::Query, Self::Software, Self::Pipeline],
             Builder::Portable | Builder::Native => &[Self::Query, Self::Pipeline],
             Builder::Software => &[Self::Software],
         };

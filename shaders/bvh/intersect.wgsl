@@ -9,7 +9,7 @@ const RT_MISSED = 0xffffffffu;
 // Covers the rounding of distances (Ize, "Robust BVH Ray Traversal", 2013).
 const RT_FAR_MARGIN = 1.000001;
 // What `rt_offset_bytes` adds.
-const RT_BYTE_OFFSET = 32768.0;
+const RT_BYTE_OFFSET = 1024.0;
 
 // A ray in the space of a tree. Its direction keeps the scale that leaves distances as they were.
 struct RtLocalRay {
@@ -24,9 +24,16 @@ fn rt_local_ray(origin: vec3f, direction: vec3f) -> RtLocalRay {
     return RtLocalRay(origin, direction, 1 / select(magnitude, -magnitude, direction < vec3f()));
 }
 
-// Puts each byte into a float's mantissa, which is several times as fast as a conversion.
+// Puts each byte into a half float's mantissa, two at a time, which is faster than a conversion.
 fn rt_offset_bytes(word: u32) -> vec4f {
-    return bitcast<vec4f>((vec4u(word << 8, word, word >> 8, word >> 16) & vec4u(0xff00)) | vec4u(bitcast<u32>(RT_BYTE_OFFSET)));
+    let halves = (vec2u(word, word >> 8) & vec2u(0xff00ff)) | vec2u(0x64006400);
+    return vec4f(unpack2x16float(halves.x), unpack2x16float(halves.y)).xzyw;
+}
+
+// The distances to four planes, as integers. Those order as the floats do unless both are negative,
+// and some GPUs take the greatest of three in one instruction.
+fn rt_plane_distances(planes: u32, start: f32, step: f32) -> vec4i {
+    return bitcast<vec4i>(rt_offset_bytes(planes) * step + start);
 }
 
 // The keys of a node's children, nearest first. `near` must not be negative.
@@ -38,15 +45,14 @@ fn rt_intersect_node(address: u32, ray: RtLocalRay, near: f32, far: f32) -> vec4
     let start = (grid.xyz - ray.origin) * ray.reciprocal - RT_BYTE_OFFSET * step;
     let fronts = select(lows.xyz, highs.xyz, ray.reciprocal < vec3f());
     let backs = select(highs.xyz, lows.xyz, ray.reciprocal < vec3f());
-    let entry = max(
-        max(rt_offset_bytes(fronts.x) * step.x + start.x, rt_offset_bytes(fronts.y) * step.y + start.y),
-        max(rt_offset_bytes(fronts.z) * step.z + start.z, vec4f(near)),
-    );
-    let exit = min(
-        min(rt_offset_bytes(backs.x) * step.x + start.x, rt_offset_bytes(backs.y) * step.y + start.y),
-        min(rt_offset_bytes(backs.z) * step.z + start.z, vec4f(far)),
-    );
-    let keys = select(vec4u(RT_MISSED), (bitcast<vec4u>(entry) & vec4u(0x7ffffffc)) | vec4u(0, 1, 2, 3), entry <= exit * RT_FAR_MARGIN);
+    var entry = rt_plane_distances(fronts.x, start.x, step.x);
+    var exit = rt_plane_distances(backs.x, start.x, step.x);
+    entry = max(max(entry, rt_plane_distances(fronts.y, start.y, step.y)), rt_plane_distances(fronts.z, start.z, step.z));
+    exit = min(min(exit, rt_plane_distances(backs.y, start.y, step.y)), rt_plane_distances(backs.z, start.z, step.z));
+    entry = max(entry, vec4i(bitcast<i32>(near)));
+    exit = min(exit, vec4i(bitcast<i32>(far)));
+    let is_hit = bitcast<vec4f>(entry) <= bitcast<vec4f>(exit) * RT_FAR_MARGIN;
+    let keys = select(vec4u(RT_MISSED), (bitcast<vec4u>(entry) & vec4u(0x7ffffffc)) | vec4u(0, 1, 2, 3), is_hit);
     let nearer = min(keys.xy, keys.zw);
     let farther = max(keys.xy, keys.zw);
     let middle = vec2u(max(nearer.x, nearer.y), min(farther.x, farther.y));

@@ -3,12 +3,15 @@
 #import bvh/intersect
 #import bvh/layout
 #import bvh/read
-#import chosen/stack
+#import generated/bvh
 #import generated/group
 #import trace/ray
 #import trace/rays
 
 @group(RT_GROUP) @binding(5) var<storage> rt_bvh: array<vec4u>;
+
+// In workgroup memory it would leave room for too few threads.
+var<private> rt_stack: array<u32, 2 * RT_BVH_MAX_HEIGHT>;
 
 const RT_TRAVERSAL_TESTS_ALPHA = true;
 const RT_FIRST_HIT = 1u;
@@ -61,22 +64,8 @@ fn rt_traverse(ray: RtRay, mask: u32, flags: u32) -> RtHit {
     // The top of the stack is kept apart.
     var list = 0u;
     var depth = 0u;
+    // One step can take a ray into an instance, through a node and to a triangle.
     for (var step = 0u; step < RT_MAX_STEPS; step++) {
-        if child != RT_NO_CHILD && child < RT_LEAF {
-            let address = rt_node_address(tree, child);
-            let children = rt_bvh[address + 3];
-            let keys = rt_intersect_node(address, local, near, far);
-            if keys.y != RT_MISSED {
-                if list != 0 {
-                    rt_stack[rt_stack_index(depth)] = list;
-                    depth++;
-                }
-                list = rt_list_children(child, keys);
-            }
-            let pair = select(children.xy, children.zw, (keys.x & 2) != 0);
-            child = select(select(pair.x, pair.y, (keys.x & 1) != 0), RT_NO_CHILD, keys.x == RT_MISSED);
-        }
-
         if child >= RT_LEAF && entered_at == RT_OUTSIDE {
             let address = rt_instance_address(tree, child - RT_LEAF);
             let rows = mat3x4f(rt_bvh_floats(address), rt_bvh_floats(address + 1), rt_bvh_floats(address + 2));
@@ -87,7 +76,7 @@ fn rt_traverse(ray: RtRay, mask: u32, flags: u32) -> RtHit {
                 local = rt_local_ray((ray.origin - vec3f(rows[0].w, rows[1].w, rows[2].w)) * inverse, ray.direction * inverse);
                 shear = rt_shear(local);
                 if list != 0 {
-                    rt_stack[rt_stack_index(depth)] = list;
+                    rt_stack[depth] = list;
                     depth++;
                 }
                 list = 0;
@@ -96,7 +85,24 @@ fn rt_traverse(ray: RtRay, mask: u32, flags: u32) -> RtHit {
                 tree = RtTree(tail.z, tail.w);
                 child = RT_ROOT;
             }
-        } else if child >= RT_LEAF {
+        }
+
+        if child != RT_NO_CHILD && child < RT_LEAF {
+            let address = rt_node_address(tree, child);
+            let children = rt_bvh[address + 3];
+            let keys = rt_intersect_node(address, local, near, far);
+            if keys.y != RT_MISSED {
+                if list != 0 {
+                    rt_stack[depth] = list;
+                    depth++;
+                }
+                list = rt_list_children(child, keys);
+            }
+            let pair = select(children.xy, children.zw, (keys.x & 2) != 0);
+            child = select(select(pair.x, pair.y, (keys.x & 1) != 0), RT_NO_CHILD, keys.x == RT_MISSED);
+        }
+
+        if child >= RT_LEAF && entered_at != RT_OUTSIDE {
             let crossing = rt_intersect_triangle(rt_triangle_corners(tree, child - RT_LEAF), local, shear);
             if crossing.distance > near && crossing.distance < far {
                 let hit = rt_apply_winding(RtHit(crossing.distance, instance.x, child - RT_LEAF, u32(crossing.is_front), crossing.barycentrics));
@@ -122,7 +128,7 @@ fn rt_traverse(ray: RtRay, mask: u32, flags: u32) -> RtHit {
                     local = rt_local_ray(ray.origin, ray.direction);
                 }
                 depth--;
-                list = rt_stack[rt_stack_index(depth)];
+                list = rt_stack[depth];
             }
             child = rt_bvh[rt_node_address(tree, list >> 6) + 3][list & 3];
             list = rt_drop_nearest(list);

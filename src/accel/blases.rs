@@ -91,7 +91,7 @@ pub(super) struct Blases {
     can_refit: bool,
     /// Present if static geometry must be checked on its way to the driver.
     gather: Option<Gather>,
-    readback: SizeReadback,
+    pub readback: SizeReadback,
     /// Any buffer: some drivers want one for a size query, and none reads it.
     pub placeholder: Buffer,
     /// What has been recorded, and what the GPU must finish it before freeing.

@@ -53,6 +53,11 @@ impl Staged {
         Ok(())
     }
 
+    /// Its buffer and offset.
+    pub fn place(&self) -> (&Buffer, u64) {
+        (&self.buffer, self.offset)
+    }
+
     pub fn copy(&self, size: u64, to: &Buffer, to_offset: u64) -> Command {
         let (from, to) = (self.buffer.clone(), to.clone());
         Command::Copy { from, from_offset: self.offset, to, to_offset, size }

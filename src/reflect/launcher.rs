@@ -33,13 +33,10 @@ impl Launcher {
             Tracer::Pipeline => "trace/launch_pipeline",
             _ => "trace/launch_compute",
         };
-        linker
-            .choose("chosen/launch", file)
-            .choose("chosen/stack", "bvh/stack_workgroup")
-            .constants(
-                "generated/launch",
-                &[("RT_LAUNCH_GROUP", self.group), ("RT_LAUNCH_ROW", self.row)],
-            )
+        linker.choose("chosen/launch", file).constants(
+            "generated/launch",
+            &[("RT_LAUNCH_GROUP", self.group), ("RT_LAUNCH_ROW", self.row)],
+        )
     }
 
     pub fn pipeline(

@@ -13,7 +13,7 @@ use crate::{
     lighting::{cache, light_tree::RtLightNode, lights::RtLight, sky},
     scene::{
         ShaderOptions, atlas, bindings,
-        geometry::{decode, mesh_data::PackedVertex, posing, repack},
+        geometry::{decode, mesh_data::PackedVertex, posing, relay},
         materials::{MapRow, MaterialRow},
         tables::TablesHeader,
     },
@@ -64,7 +64,7 @@ fn kernels() -> Vec<Source> {
     [
         entry_table::source(),
         gather::source(),
-        repack::source(),
+        relay::source(),
         decode::source(DECODER),
         cache::shift_source(),
         software::build::source(),

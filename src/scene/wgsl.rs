@@ -184,7 +184,6 @@ impl ShaderOptions {
         let is_traced = self.traces_indirect(hooks);
         let is_constant = self.indirect == Indirect::Constant;
         Ok(software::link(self.shading_linker(group))
-            .choose("chosen/stack", "bvh/stack_private")
             .choose(
                 "chosen/indirect",
                 if is_traced { "lighting/traced" } else { "lighting/untraced" },

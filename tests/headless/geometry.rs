@@ -169,3 +169,31 @@ fn a_hit_tells_which_instance_it_is_on() -> Result<()> {
         Ok(())
     })
 }
+
+#[test]
+fn hundreds_of_meshes_that_arrive_at_once_each_reach_their_place() -> Result<()> {
+    each_pair(sky_lit(), |mut rig| {
+        // A roof at the end of so many unused vertices. One is larger than a batch of uploads.
+        let padded = |number: usize, height| {
+            let unused = if number == 100 { 200_000 } else { number * 37 % 1500 };
+            let Shape { mut positions, indices, .. } = roof(height);
+            positions.splice(..0, vec![Vec3::ZERO; unused]);
+            let indices = indices.iter().map(|index| index + unused as u32).collect();
+            Shape { positions, indices, ..Default::default() }
+        };
+        let mut heights: [f32; 300] = std::array::from_fn(|number| 1.0 + number as f32);
+        let xs = std::array::from_fn(|number| 5.0 * number as f32);
+        let mut meshes = Vec::new();
+        for (number, (height, x)) in heights.into_iter().zip(xs).enumerate() {
+            meshes.push(rig.scene.add_mesh(padded(number, height).data())?);
+            rig.draw(meshes[number], at(x, 0.0, 0.0))?;
+        }
+        for number in (0..300).step_by(3) {
+            heights[number] += 0.5;
+            rig.scene.replace_mesh(meshes[number], padded(number + 2, heights[number]).data())?;
+        }
+        rig.settle()?;
+        assert_eq!(rig.heights(xs)?, heights);
+        Ok(())
+    })
+}

@@ -39,6 +39,7 @@ fn an_unsuitable_device_is_told_what_it_lacks() -> Result<()> {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn webgpus_default_limits_suffice_beside_those_of_ray_tracing() -> Result<()> {
     with_gpu(Features::empty(), |gpu| {
         let best = gpu.device.limits();

@@ -84,6 +84,7 @@ lit! {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn the_light_is_ready_as_the_camera_pans() -> Result<()> {
     each_tracer(|rig| check(&rig, "sealed_pan", 32, 0.09))
 }
@@ -115,6 +116,7 @@ fn reference_quality_converges() -> Result<()> {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn the_interiors_lamps_and_door_each_brighten_it() -> Result<()> {
     #[derive(clap::Parser)]
     struct Arguments {

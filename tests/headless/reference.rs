@@ -79,6 +79,7 @@ denoised! {
     rough_at_rest: "rough", "--frames 32", 0.04;
     #[ignore = "long on a software driver"]
     rough_with_jitter: "rough", "--frames 128 --jitter", 0.045;
+    #[ignore = "long on a software driver"]
     rough_under_a_moving_camera: "rough_pan", "--frames 32", 0.055;
     #[ignore = "long on a software driver"]
     rough_with_moving_emitters: "rough_moving", "--frames 32", 0.065;

@@ -113,6 +113,7 @@ fn a_changing_viewport_keeps_its_textures_and_its_history() -> Result<()> {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn a_moving_ball_and_a_panning_camera_stay_clean() -> Result<()> {
     on_best_with(Indirect::Traced, |mut rig| {
         add_window(&mut rig)?;

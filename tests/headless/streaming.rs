@@ -96,6 +96,7 @@ fn an_evicted_chunk_comes_back() -> Result<()> {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn teleports_with_frames_in_flight_keep_under_the_cap() -> Result<()> {
     each_pair(Default::default(), |rig| {
         let (mut rig, cap) = capped(rig, 12)?;

@@ -47,9 +47,12 @@ pub(in crate::accel) struct Native {
 
 impl Native {
     pub fn new(gpu: &Gpu, checks_input: bool) -> Result<Self> {
+        let mut blases = Blases::new(gpu, true, checks_input)?;
+        // The first one opens a block of readable memory, which would stall a frame.
+        blases.readback.reserve(gpu, 1)?;
         Ok(Self {
             gpu: gpu.clone(),
-            blases: Blases::new(gpu, true, checks_input)?,
+            blases,
             factory: TlasFactory::new(gpu, preference(gpu) | Flags::ALLOW_UPDATE),
             top: None,
             geometries: IndexVec::default(),

@@ -18,16 +18,18 @@ const QUERY: BufferUses = BufferUses::ACCELERATION_STRUCTURE_QUERY;
 pub(in crate::accel) struct SizeReadback(Vec<Buffer>);
 
 impl SizeReadback {
+    /// Makes sure of `count` buffers.
+    pub fn reserve(&mut self, gpu: &Gpu, count: usize) -> Result<()> {
+        while self.0.len() < count {
+            let usage = QUERY | BufferUses::MAP_READ;
+            self.0.push(create_buffer(gpu, "rt compacted size", SIZE_BYTES, usage)?);
+        }
+        Ok(())
+    }
+
     /// Gives each BLAS the buffer at its position.
     pub fn pair(&mut self, gpu: &Gpu, batch: Vec<Blas>) -> Result<Vec<(Blas, Buffer)>> {
-        while self.0.len() < batch.len() {
-            self.0.push(create_buffer(
-                gpu,
-                "rt compacted size",
-                SIZE_BYTES,
-                QUERY | BufferUses::MAP_READ,
-            )?);
-        }
+        self.reserve(gpu, batch.len())?;
         Ok(batch.into_iter().zip(self.0.iter().cloned()).collect())
     }
 

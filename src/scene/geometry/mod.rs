@@ -12,7 +12,8 @@ mod packer;
 mod pool;
 pub(crate) mod posing;
 mod raster;
-pub(crate) mod repack;
+pub(crate) mod relay;
+mod repack;
 mod skins;
 mod upload;
 
@@ -26,7 +27,7 @@ pub use packer::{MeshPacker, PackedMesh};
 use pool::{PosedPool, SlicePool};
 use posing::Posed;
 pub use raster::RasterDraw;
-use repack::Repacker;
+use relay::Relay;
 use rustc_hash::FxHashSet;
 pub(super) use skins::MAX_JOINTS;
 use skins::Skin;
@@ -44,6 +45,7 @@ use crate::{
         handle::Key,
         index::{GeometryIndex, IndexSet, MeshIndex, Row, SkinIndex},
         inputs::Geometry,
+        ranges::Runs,
         registry::Registry,
     },
 };
@@ -117,7 +119,9 @@ pub(super) struct Geometries {
     uploads: Uploads,
     /// Counts calls of [`Geometries::upload`].
     frames: u64,
-    repacker: Repacker,
+    relay: Relay,
+    /// How indices have moved since the last frame, and whether they are those of posed geometry.
+    index_moves: Vec<(Runs, bool)>,
     /// Posed geometry whose vertices lag behind its pose.
     unposed: IndexSet<GeometryIndex>,
     pose_kernel: Pipeline,
@@ -145,7 +149,8 @@ impl Geometries {
             has_changed: false,
             uploads: Uploads::default(),
             frames: 0,
-            repacker: Repacker::new(gpu)?,
+            relay: Relay::new(gpu)?,
+            index_moves: Vec::new(),
             unposed: IndexSet::default(),
             pose_kernel,
         })

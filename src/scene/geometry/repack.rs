@@ -2,21 +2,16 @@
 //!
 //! Contents move down on the GPU. No static BLAS is built again for it.
 
-use wgpu::{Buffer, BufferUsages};
-
-use super::{Geometries, Stored, pool::VERTEX_WORDS};
+use super::{
+    Geometries, Stored,
+    pool::VERTEX_WORDS,
+    relay::{self, Move, Relay},
+};
 use crate::{
     Result,
-    gpu::{Command, Gpu, Pipeline, Pool, Source, Transfers, kernel},
+    gpu::{Pool, Transfers},
     plan::ranges::{Run, Runs},
 };
-
-/// Words that are moved at once.
-const RELAY_WORDS: u32 = 1 << 20;
-
-pub(crate) fn source() -> Source {
-    kernel::link(kernel::base_linker(), "upkeep/repack")
-}
 
 /// Words that move down together, and what is taken from each: for indices, how far their vertices move.
 type Span = (Run, u32);
@@ -30,60 +25,34 @@ pub(super) enum Destination {
     NewBuffer,
 }
 
-#[derive(Debug)]
-pub(super) struct Repacker {
-    pipeline: Pipeline,
-    /// Words pass through this, so that no thread writes where another reads. Each frame drops it.
-    relay: Option<Buffer>,
-    /// How indices have moved since the last frame, and whether they are those of posed geometry.
-    index_moves: Vec<(Runs, bool)>,
-}
-
-impl Repacker {
-    pub fn new(gpu: &Gpu) -> Result<Self> {
-        let [pipeline] = kernel::compile(gpu, &source(), ["rt_repack"])?;
-        Ok(Self { pipeline, relay: None, index_moves: Vec::new() })
+/// Once moved, the `spans` must leave no gap between them.
+fn repack(
+    (pool, destination): (&mut Pool, Destination),
+    mut spans: Vec<Span>,
+    relay: &mut Relay,
+    transfers: &mut Transfers,
+) -> Result<()> {
+    let (source, used) = (pool.table.buffer.clone(), pool.ranges.used().into());
+    if destination == Destination::NewBuffer {
+        pool.table.replace(transfers, used)?;
     }
-
-    /// Once moved, the `spans` must leave no gap between them.
-    fn run(
-        &mut self,
-        (pool, destination): (&mut Pool, Destination),
-        mut spans: Vec<Span>,
-        transfers: &mut Transfers,
-    ) -> Result<()> {
-        let (source, used) = (pool.table.buffer.clone(), pool.ranges.used().into());
-        if destination == Destination::NewBuffer {
-            pool.table.replace(transfers, used)?;
-        }
-        spans.retain(|(run, _)| run.length > 0);
-        spans.sort_unstable_by_key(|(run, _)| run.start);
-        let target = |(run, _): &Span| run.start - run.shift..run.start - run.shift + run.length;
-        let first = spans.iter().find(|(run, taken)| run.shift > 0 || *taken > 0);
-        let Some((first, last)) = first.zip(spans.last()) else { return Ok(()) };
-        let relay = self.relay.get_or_insert_with(|| {
-            let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC;
-            transfers.gpu.buffer("rt pool relay", 4 * u64::from(RELAY_WORDS), usage)
+    spans.retain(|(run, _)| run.length > 0);
+    spans.sort_unstable_by_key(|(run, _)| run.start);
+    let target = |(run, _): &Span| run.start - run.shift..run.start - run.shift + run.length;
+    let first = spans.iter().find(|(run, taken)| run.shift > 0 || *taken > 0);
+    let Some((first, last)) = first.zip(spans.last()) else { return Ok(()) };
+    for start in (target(first).start..target(last).end).step_by(relay::WORDS as usize) {
+        let end = start.saturating_add(relay::WORDS);
+        let rest = &spans[spans.partition_point(|span| target(span).end <= start)..];
+        let within = rest.iter().take_while(|span| target(span).start < end);
+        let moves = within.map(|span @ &(run, taken)| {
+            let part = target(span).start.max(start)..target(span).end.min(end);
+            let length = part.end - part.start;
+            Move { from: part.start + run.shift, to: part.start - start, length, taken }
         });
-        for start in (target(first).start..target(last).end).step_by(RELAY_WORDS as usize) {
-            let words = RELAY_WORDS.min(target(last).end - start);
-            let job = |span: &Span| {
-                let from = target(span).start.max(start);
-                kernel::job(&[from - start, from + span.0.shift, span.1])
-            };
-            let rest = &spans[spans.partition_point(|span| target(span).end <= start)..];
-            let within = rest.iter().take_while(|span| target(span).start < start + words);
-            let jobs: Vec<_> = within.map(job).collect();
-            let header = kernel::jobs_header(jobs.len(), words);
-            let parameters = [bytemuck::bytes_of(&header), bytemuck::cast_slice(&jobs)];
-            let buffers = [("rt_pool", &source), ("rt_packed", &*relay)];
-            transfers.dispatch(&self.pipeline, ("rt_jobs", &parameters), &buffers, words)?;
-            let (from, to) = (relay.clone(), pool.table.buffer.clone());
-            let [to_offset, size] = [start, words].map(|words| 4 * u64::from(words));
-            transfers.push(Command::Copy { from, from_offset: 0, to, to_offset, size });
-        }
-        Ok(())
+        relay.gather([&source, &pool.table.buffer], start, moves, transfers)?;
     }
+    Ok(())
 }
 
 fn unchanged(runs: &Runs) -> Vec<Span> {
@@ -103,8 +72,8 @@ impl Geometries {
         if self.skin_pool.is_wasteful() {
             self.repack_skins(Destination::NewBuffer, transfers)?;
         }
-        self.repacker.relay = None;
-        Ok(std::mem::take(&mut self.repacker.index_moves))
+        self.relay.release();
+        Ok(std::mem::take(&mut self.index_moves))
     }
 
     pub(super) fn repack_shared(
@@ -127,10 +96,10 @@ impl Geometries {
             sig.index_offset -= shift;
             sig.vertex_offset -= taken;
         }
-        self.repacker.index_moves.push((index_runs, false));
+        self.index_moves.push((index_runs, false));
         let vertex_spans = unchanged(&vertex_runs.scaled(VERTEX_WORDS));
-        self.repacker.run((vertices, destination), vertex_spans, transfers)?;
-        self.repacker.run((indices, destination), spans, transfers)
+        repack((vertices, destination), vertex_spans, &mut self.relay, transfers)?;
+        repack((indices, destination), spans, &mut self.relay, transfers)
     }
 
     pub(super) fn repack_posed(
@@ -152,8 +121,8 @@ impl Geometries {
             sig.index_offset -= shift;
             sig.vertex_offset -= taken;
         }
-        self.repacker.index_moves.push((runs.scaled(VERTEX_WORDS), true));
-        self.repacker.run((&mut self.posed_pool.0, destination), spans, transfers)
+        self.index_moves.push((runs.scaled(VERTEX_WORDS), true));
+        repack((&mut self.posed_pool.0, destination), spans, &mut self.relay, transfers)
     }
 
     pub(super) fn repack_skins(
@@ -166,6 +135,6 @@ impl Geometries {
             let shift = runs.shift(skin.words.start);
             skin.words = skin.words.start - shift..skin.words.end - shift;
         }
-        self.repacker.run((&mut self.skin_pool, destination), unchanged(&runs), transfers)
+        repack((&mut self.skin_pool, destination), unchanged(&runs), &mut self.relay, transfers)
     }
 }

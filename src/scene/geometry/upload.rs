@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::{
     Geometries,
     decode::{self, Decode},
+    relay::Delivery,
 };
 use crate::{
     Result,
@@ -88,27 +89,28 @@ impl Geometries {
     /// Hands everything that waits to `transfers`.
     pub(super) fn flush_uploads(&mut self, transfers: &mut Transfers) -> Result<()> {
         let Uploads { pending, .. } = std::mem::take(&mut self.uploads);
-        let (mut decodes, mut is_refilling) = (Vec::new(), false);
-        for (target, upload) in pending {
-            if !matches!(target, Target::New(_)) && !std::mem::replace(&mut is_refilling, true) {
-                decode::run(&std::mem::take(&mut decodes), &self.pool, transfers)?;
-            }
-            let places = self.places(target);
-            match upload {
-                Upload::Staged(parts) => {
-                    for (part, (pool, at)) in parts.into_iter().zip(places) {
-                        let Some((staged, size)) = part else { continue };
-                        transfers.push(staged.copy(
-                            size,
-                            &pool.table.buffer,
-                            u64::from(at) * pool.table.stride,
-                        ));
+        let (new, later): (Vec<_>, _) =
+            pending.into_iter().partition(|(target, _)| matches!(target, Target::New(_)));
+        for uploads in [new, later] {
+            let (mut deliveries, mut decodes) = (Vec::new(), Vec::new());
+            for (target, upload) in uploads {
+                let places = self.places(target);
+                match upload {
+                    Upload::Staged(parts) => {
+                        for (part, (Pool { table, .. }, at)) in parts.into_iter().zip(places) {
+                            let Some((staged, size)) = part else { continue };
+                            let (to, to_offset) =
+                                (table.buffer.clone(), u64::from(at) * table.stride);
+                            deliveries.push(Delivery { staged, size, to, to_offset });
+                        }
                     }
+                    Upload::Decoded(decode) => decodes.push((decode, places.map(|(_, at)| at))),
                 }
-                Upload::Decoded(decode) => decodes.push((decode, places.map(|(_, at)| at))),
             }
+            self.relay.deliver(deliveries, transfers)?;
+            decode::run(&decodes, &self.pool, transfers)?;
         }
-        decode::run(&decodes, &self.pool, transfers)
+        Ok(())
     }
 
     /// Where each of an upload's two parts goes.
