@@ -34,6 +34,9 @@ struct RtRayCount {
 
 // Per steradian. It keeps a ray from the far tail of a lobe narrower than the whole sky.
 const RT_MIN_DENSITY = 0.1;
+// A ray rises off its face by at least this share of the eye's elevation. A rasteriser rounds
+// vertices, so a face that is derived from depth may be tilted by about that much.
+const RT_MIN_ELEVATION = 0.03;
 // Pixels. Less than this is rounding, as after a move of the origin.
 const RT_MIN_MOTION = 0.02;
 
@@ -94,6 +97,8 @@ fn rt_reflection_ray(pixel: vec2i, which: u32) -> RtReflectionRay {
     let depth = bitcast<f32>(packed.x);
     let face_normal = rt_face_normal(pixel, depth, to_eye, normal);
     lobe.direction = rt_above(lobe.direction, face_normal);
+    let shortfall = RT_MIN_ELEVATION * dot(to_eye, face_normal) - dot(lobe.direction, face_normal);
+    lobe.direction = normalize(lobe.direction + max(shortfall, 0) * face_normal);
     let origin = rt_ray_origin(pixel, depth, guide.position, face_normal);
     let ray = RtRay(origin, 0, lobe.direction, rt_view.max_distance, rt_pixel_width(guide.position), spread);
     let source = RtLobe(origin, normal, to_eye, select(roughness, 0, is_mirror));

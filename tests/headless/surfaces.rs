@@ -114,6 +114,14 @@ fn no_ray_dives_under_rippled_water() -> Result<()> {
     let mut water = Shape::grid([8, 400], |uv| vec3(40.0 * uv.x - 20.0, 0.0, 40.0 * uv.y - 40.0));
     let ripple = |at: &Vec3| vec3(0.1 * at.x.sin(), 1.0, 0.3 * (7.0 * at.z).sin()).normalize();
     water.normals = water.positions.iter().map(ripple).collect();
+    // A GPU rounds vertices to 1/256 of a pixel, which tilts the depth of small triangles.
+    let lens = Lens::looking(Vec3::Y, vec3(0.0, 0.0, -8.0), 1.0);
+    let (clip_from_world, steps) = (lens.projection * lens.view, 32.0 * 256.0);
+    for position in water.positions.iter_mut().filter(|position| position.z < -1.0) {
+        let clip = clip_from_world.project_point3(*position);
+        let rounded = ((clip * steps).round() / steps).with_z(clip.z);
+        *position = clip_from_world.inverse().project_point3(rounded);
+    }
     each_tracer(|mut rig| {
         rig = under_sky(rig)?;
         let bed = Mat4::from_scale_rotation_translation(
@@ -124,7 +132,6 @@ fn no_ray_dives_under_rippled_water() -> Result<()> {
         rig.add(&Shape::quad(), glowing(Vec3::X), bed)?;
         let mut canvas = Canvas::new(&rig.gpu, Format::new([64, 64]));
         for roughness in [0.0, 0.1] {
-            let lens = Lens::looking(Vec3::Y, vec3(0.0, 0.0, -8.0), 1.0);
             canvas.draw(lens, &[Surface::new(water.clone(), roughness)]);
             let image = rig.render(&canvas.inputs())?;
             assert!(mean(&image).z > 0.4);

@@ -239,7 +239,8 @@ fn a_scene_that_outgrows_one_binding_is_refused() -> Result<()> {
 
 #[test]
 fn a_large_mesh_is_built_over_frames_while_the_last_one_stands_in() -> Result<()> {
-    in_software(Default::default(), |mut rig| {
+    let budget = Budget { build_triangles: 1 << 16, ..Default::default() };
+    in_software(SceneDescriptor { budget, ..Default::default() }, |mut rig| {
         let hills = |height: f32| {
             Shape::grid([330, 330], |uv| {
                 (6.0 * vec3(uv.y, 0.0, uv.x) - 3.0).with_y(height + 0.2 * (9.0 * uv.x).sin())
