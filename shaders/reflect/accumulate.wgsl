@@ -106,7 +106,9 @@ fn rt_needed_blur(noisy: RtNoisyPixel, hit_distance: f32, rays: f32) -> f32 {
 fn rt_blend_with_history(pixel: vec2i, noisy: RtNoisyPixel, moments: RtMoments) {
     let rate = rt_ray_rate(noisy.level);
     let mean = moments.first.rgb / max(moments.first.a, 1e-20);
-    let deviation = sqrt(max(moments.second.rgb / max(moments.first.a, 1e-20) - mean * mean, vec3f()));
+    let spread = sqrt(max(moments.second.rgb / max(moments.first.a, 1e-20) - mean * mean, vec3f()));
+    // A highlight of one pixel lies outside that, and would lose its history on every frame.
+    let deviation = max(spread, noisy.fresh.radiance - mean);
     let means = vec4f(moments.hint.xyz, moments.second.a) / max(moments.hint.w, 1e-36);
     let hint = RtReprojectionHint(means.x, sqrt(saturate(means.w - means.x * means.x)), means.yz);
     var found: RtReprojection;
