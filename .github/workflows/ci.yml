@@ -19,7 +19,7 @@ jobs:
       - uses: actions/setup-node@v6
         with:
           node-version: 26
-      - run: .ci/run
+      - run: .ci/run --full
 
   warp:
     runs-on: windows-latest

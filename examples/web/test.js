@@ -83,6 +83,36 @@ async function run(tab, commandLine, options) {
   return tab.evaluate(render, { words, files: await Promise.all(paths.map(read)), ...options });
 }
 
+// Visits each example, presses a key and drops files.
+async function usePage(tab) {
+  const looks = async (name) => {
+    await shows(tab, `${name} | reflections medium`);
+    await tab.screenshot({ path: `${output}/${name}.png` });
+  };
+  await tab.goto(`${address}?indirect=sky`);
+  await looks("streaming_chunks");
+  await tab.getByText("Interior").click();
+  await looks("interior");
+  await tab.keyboard.press("r");
+  await shows(tab, "reflections off");
+
+  const drop = async (name, bytes) => {
+    const carry = ([name, bytes]) => {
+      const transfer = new DataTransfer();
+      transfer.items.add(new File([bytes], name));
+      return transfer;
+    };
+    const dataTransfer = await tab.evaluateHandle(carry, [name, new Uint8Array(bytes)]);
+    await tab.dispatchEvent("canvas", "drop", { dataTransfer });
+  };
+  const model = await readFile("tests/reference/cutout.glb");
+  await drop("<b>cut.glb", model.subarray(0, 100));
+  await tab.getByText("cannot show <b>cut.glb: it is cut off").waitFor();
+  await drop("whole.glb", model);
+  await tab.locator("#notice").waitFor({ state: "hidden" });
+  await looks("gltf_viewer");
+}
+
 try {
   await check("no WebGPU", async (tab) => {
     await tab.addInitScript(() => delete Navigator.prototype.gpu);
@@ -98,34 +128,7 @@ try {
     const commandLine = "interior --size 16x16 --frames 8 --indirect sky";
     await assert.rejects(run(tab, commandLine, { breaksBuffers: true }), /usage/i);
   });
-  await check("the page", async (tab) => {
-    const looks = async (name) => {
-      await shows(tab, `${name} | reflections medium`);
-      await tab.screenshot({ path: `${output}/${name}.png` });
-    };
-    await tab.goto(`${address}?indirect=sky`);
-    await looks("streaming_chunks");
-    await tab.getByText("Interior").click();
-    await looks("interior");
-    await tab.keyboard.press("r");
-    await shows(tab, "reflections off");
-
-    const drop = async (name, bytes) => {
-      const carry = ([name, bytes]) => {
-        const transfer = new DataTransfer();
-        transfer.items.add(new File([bytes], name));
-        return transfer;
-      };
-      const dataTransfer = await tab.evaluateHandle(carry, [name, new Uint8Array(bytes)]);
-      await tab.dispatchEvent("canvas", "drop", { dataTransfer });
-    };
-    const model = await readFile("tests/reference/cutout.glb");
-    await drop("<b>cut.glb", model.subarray(0, 100));
-    await tab.getByText("cannot show <b>cut.glb: it is cut off").waitFor();
-    await drop("whole.glb", model);
-    await tab.locator("#notice").waitFor({ state: "hidden" });
-    await looks("gltf_viewer");
-  });
+  if (!process.env.RT_SKIP_PAGE) await check("the page", usePage);
 } finally {
   await browser.close();
   server.close();
