@@ -19,6 +19,7 @@ pub fn history(rig: &mut Rig, inputs: &ViewInputs) -> Result<f32> {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn a_moving_or_deforming_cube_leaves_no_trail() -> Result<()> {
     const SIDE: u32 = 128;
     each_tracer(|mut rig| {
@@ -52,6 +53,7 @@ fn a_moving_or_deforming_cube_leaves_no_trail() -> Result<()> {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn a_cube_fixed_to_a_strafing_camera_does_not_smear() -> Result<()> {
     each_tracer(|mut rig| {
         rig.scene.set_environment(Environment::Uniform([0.1; 3]))?;

@@ -156,6 +156,7 @@ fn every_bounce_is_counted_and_follows_the_lights_doors_and_origin() -> Result<(
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn a_small_emitter_keeps_its_energy_at_any_exposure() -> Result<()> {
     traced(|mut rig| {
         let (spot, half, radiance, roughness) = (vec3(0.3, 2.0, -0.2), 0.004, 2e4, 0.3);

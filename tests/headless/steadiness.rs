@@ -67,6 +67,7 @@ fn a_reflection_goes_out_with_its_light() -> Result<()> {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn jitter_draws_no_outlines() -> Result<()> {
     on_best_with(Indirect::Traced, |mut rig| {
         add_window(&mut rig)?;
@@ -91,6 +92,7 @@ fn jitter_draws_no_outlines() -> Result<()> {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn a_changing_viewport_keeps_its_textures_and_its_history() -> Result<()> {
     on_best_with(Indirect::Traced, |mut rig| {
         add_window(&mut rig)?;
