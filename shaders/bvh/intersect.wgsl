@@ -24,7 +24,7 @@ fn rt_local_ray(origin: vec3f, direction: vec3f) -> RtLocalRay {
     return RtLocalRay(origin, direction, 1 / select(magnitude, -magnitude, direction < vec3f()));
 }
 
-// Puts each byte into a half float's mantissa, two at a time, which is faster than a conversion.
+// Puts each byte into the mantissa of the half float 1024 (0x6400), which is faster than a conversion.
 fn rt_offset_bytes(word: u32) -> vec4f {
     let halves = (vec2u(word, word >> 8) & vec2u(0xff00ff)) | vec2u(0x64006400);
     return vec4f(unpack2x16float(halves.x), unpack2x16float(halves.y)).xzyw;

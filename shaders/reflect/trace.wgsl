@@ -35,7 +35,7 @@ struct RtRayCount {
 // Per steradian. It keeps a ray from the far tail of a lobe narrower than the whole sky.
 const RT_MIN_DENSITY = 0.1;
 // A ray rises off its face by at least this share of the eye's elevation. A rasteriser rounds
-// vertices, so a face that is derived from depth may be tilted by about that much.
+// vertices, so a face that is derived from depth is slightly tilted, and a flatter ray could dive under it.
 const RT_MIN_ELEVATION = 0.03;
 // Pixels. Less than this is rounding, as after a move of the origin.
 const RT_MIN_MOTION = 0.02;

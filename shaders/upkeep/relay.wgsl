@@ -7,7 +7,7 @@
 @group(1) @binding(1) var<storage> rt_from: array<u32>;
 @group(1) @binding(2) var<storage, read_write> rt_to: array<u32>;
 
-// A job is its first thread, the words that that reads and writes, and what to take from each value.
+// A job is its first thread, its first source and destination words, and a value to subtract from each word.
 @compute @workgroup_size(KERNEL_WIDTH)
 fn rt_copy_ranges(@builtin(global_invocation_id) id: vec3u) {
     if rt_thread(id) < rt_jobs.thread_count {
