@@ -70,7 +70,9 @@ fn rt_tangent(normal: vec3f) -> vec3f {
     return vec3f(1 + side * normal.x * skew.x, side * normal.x * skew.y, -side * normal.x);
 }
 
-// Mirrors a direction that a shading normal has sent under the true surface.
-fn rt_above(direction: vec3f, face_normal: vec3f) -> vec3f {
-    return direction - 2 * min(dot(direction, face_normal), 0) * face_normal;
+// Mirrors a direction that a shading normal has sent under the true surface, and lifts it until the
+// sine of its elevation is about `least`.
+fn rt_above(direction: vec3f, face_normal: vec3f, least: f32) -> vec3f {
+    let elevation = dot(direction, face_normal);
+    return normalize(direction + (max(abs(elevation), least) - elevation) * face_normal);
 }

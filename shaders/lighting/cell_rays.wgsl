@@ -33,7 +33,7 @@ fn rt_cell_path(index: u32) -> RtPathStart {
     let direction = rt_sample_diffuse(point.normal, rt_r2(number, atomicLoad(&rt_cache.keys[slot])));
     var start: RtPathStart;
     start.ray = RtRay(origin, 0, direction, 1e30, 0, RT_BOUNCE_SPREAD);
-    start.lobe = RtLobe(origin, point.normal, point.normal, RT_DIFFUSE);
+    start.lobe = RtLobe(origin, point.normal, point.normal, RT_DIFFUSE, 0);
     start.bounces = 1;
     start.roughness_cutoff = RT_HOST_ROUGHNESS_CUTOFF;
     start.seed = index * 0x9e3779b1u + rt_cache.state.updates * 0x85ebca6bu;

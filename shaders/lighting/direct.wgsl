@@ -66,7 +66,12 @@ fn rt_sample_direct(lobe: RtLobe, far: f32) -> RtDirectLight {
 fn rt_emission_weight(lobe: RtLobe, direction: vec3f, surface: RtSurface, distance: f32) -> f32 {
     let probability = (1 - rt_sky_share()) * rt_emitter_probability(surface.row, lobe);
     let projected_area = surface.triangle_area * abs(dot(surface.face_normal, direction));
-    return rt_mis_weight(rt_evaluate_lobe(lobe, direction).y, probability * rt_triangle_density(surface.row, projected_area, distance));
+    let sampled = rt_evaluate_lobe(lobe, direction);
+    var weight = rt_mis_weight(sampled.y, probability * rt_triangle_density(surface.row, projected_area, distance));
+    if lobe.width > 0 && probability > 0 {
+        weight *= rt_evaluate_lobe(rt_covering_lobe(lobe, surface.row, projected_area, distance), direction).x / max(sampled.x, 1e-30);
+    }
+    return weight;
 }
 
 // The same for the sky.

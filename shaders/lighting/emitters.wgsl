@@ -10,6 +10,7 @@
 #import lighting/lobe
 #import math
 #import random
+#import scene/brdf
 #import scene/entry
 #import scene/light
 #import scene/material
@@ -56,7 +57,7 @@ fn rt_emitter_importance(index: u32, lobe: RtLobe) -> f32 {
         let length_squared = dot(halfway, halfway) + 1e-4;
         let sine = cross(lobe.normal, halfway);
         let alpha = lobe.roughness * lobe.roughness;
-        let width = min(alpha * alpha + 0.5 * radius_squared / (distance_squared * length_squared), 1);
+        let width = min(alpha * alpha + (0.5 * radius_squared / length_squared + 0.25 * lobe.width * lobe.width) / distance_squared, 1);
         let falloff = dot(sine, sine) / length_squared * (1 - width) + width;
         density = width / (RT_PI * falloff * falloff * 2 * sqrt(length_squared));
     }
@@ -115,6 +116,16 @@ fn rt_triangle_density(row: u32, projected_area: f32, distance: f32) -> f32 {
     return RT_RESAMPLING_GAIN * distance * distance / max(triangles * projected_area, 1e-30);
 }
 
+// The lobe that reflects such a point. An emitter that is as wide as the highlight must be leaves it alone.
+fn rt_covering_lobe(lobe: RtLobe, row: u32, projected_area: f32, distance: f32) -> RtLobe {
+    var covering = lobe;
+    let shortfall = lobe.width - sqrt(abs(projected_area) * f32(rt_entries[row].index_count / 3));
+    if shortfall > 0 {
+        covering.roughness = max(lobe.roughness, rt_highlight_roughness(shortfall, distance));
+    }
+    return covering;
+}
+
 struct RtEmitterPoint {
     hit: RtHit,
     direction: vec3f,
@@ -142,7 +153,7 @@ fn rt_sample_emitter_point(row: u32, lobe: RtLobe) -> RtEmitterPoint {
         let area = cross(vec4f(edges[0], 0) * entry.model, vec4f(edges[1], 0) * entry.model) * (0.5 * winding);
         let facing = -dot(area, direction);
         let projected_area = select(facing, abs(facing), (entry.flags & RT_DOUBLE_SIDED) != 0);
-        let weight = rt_evaluate_lobe(lobe, direction).x * projected_area / max(hit.distance * hit.distance, 1e-30);
+        let weight = rt_evaluate_lobe(rt_covering_lobe(lobe, row, projected_area, hit.distance), direction).x * projected_area / max(hit.distance * hit.distance, 1e-30);
         if weight > 0 {
             total += weight;
             if rt_random() * total <= weight {

@@ -13,6 +13,8 @@ struct RtLobe {
     normal: vec3f,
     to_eye: vec3f,
     roughness: f32,
+    // The highlight of a small emitter is spread over this width of the surface. 0 for a diffuse lobe.
+    width: f32,
 }
 
 // The white BRDF times the cosine, and the density with which the lobe samples `direction`.

@@ -35,7 +35,9 @@ const RT_MEAN_SLACK = 0.01;
 // of the reprojection in pixels.
 const RT_CLAMP_PENALTY = 4.0;
 const RT_CHANGE_PENALTY = 2.0;
-const RT_SLIP_PENALTY = 1.5;
+const RT_SLIP_PENALTY = 2.5;
+// Pixels. In a reflection that is blurred this much, that error counts half.
+const RT_SLIP_FOOTPRINT = 24.0;
 // The change of a region at which the remembered deviation is forgotten.
 const RT_FORGETFUL_CHANGE = 0.1;
 // Pixels. A mirror's picture of a glossy surface is blurred at most this much for one ray, as
@@ -49,10 +51,10 @@ fn rt_normal_at(pixel: vec2i) -> vec3f {
     return select(vec3f(), guide.normal, guide.reflects);
 }
 
-// What was known of this pixel of the screen. It does not depend on the rays that are about to be
+// What was known of this point of the surface. It does not depend on the rays that are about to be
 // weighed, so it adds no bias.
-fn rt_expected_state(pixel: vec2i) -> RtHistoryState {
-    let before = pixel * rt_view.previous_size / rt_view.size;
+fn rt_expected_state(position: vec3f) -> RtHistoryState {
+    let before = vec2i(round(rt_previous_pixel(vec4f(position, 1))));
     if rt_view.history_frames > 0 && rt_previous_guide_at(before).reflects {
         return rt_previous_state_at(before);
     }
@@ -89,7 +91,7 @@ fn rt_noisy_pixel(pixel: vec2i, guide: RtGuide, own: RtSample) -> RtNoisyPixel {
     let turns = rt_curvature(guide.normal, mat4x3f(rt_normal_at(pixel - vec2i(1, 0)), rt_normal_at(pixel + vec2i(1, 0)), rt_normal_at(pixel - vec2i(0, 1)), rt_normal_at(pixel + vec2i(0, 1))));
     let curvature = min(max(turns.x, turns.y), RT_MAX_CURVATURE);
     var noisy = RtNoisyPixel(rt_centre(guide, curvature), curvature, rt_lobe_shape(guide), rt_ray_level(guide.roughness), own, RtReconstruction());
-    let expected = rt_expected_state(pixel);
+    let expected = rt_expected_state(guide.position);
     let blur = rt_needed_blur(noisy, expected.hit_distance, expected.rays + rt_ray_rate(noisy.level));
     noisy.fresh = rt_reconstruct(pixel, noisy.centre, noisy.level, noisy.shape, blur);
     return noisy;
@@ -124,14 +126,17 @@ fn rt_blend_with_history(pixel: vec2i, noisy: RtNoisyPixel, moments: RtMoments) 
 
     let remembered = RT_DEVIATION_DECAY * history.state.deviation * saturate(1 - regional_change / RT_FORGETFUL_CHANGE);
     let slack = deviation + RT_REMEMBERED_SLACK * remembered + RT_MEAN_SLACK * mean;
-    let clamped = clamp(history.radiance, mean - slack, mean + slack);
+    // Towards the mean, since clamping each channel on its own would tint what is left of a ghost.
+    let clamped = mix(mean, history.radiance, 1 / max(rt_max3(abs(history.radiance - mean) / (slack + 1e-20)), 1));
     let change = distance(clamped, history.radiance) / (length(clamped) + length(history.radiance) + 1e-9);
-    let wear = RT_CLAMP_PENALTY * change + RT_CHANGE_PENALTY * regional_change + RT_SLIP_PENALTY * found.error * found.error;
+    let slip = found.error / (1 + rt_lobe_pixels(noisy.centre.guide.roughness) * hint.hit_distance / RT_SLIP_FOOTPRINT);
+    let wear = RT_CLAMP_PENALTY * change + RT_CHANGE_PENALTY * regional_change + RT_SLIP_PENALTY * slip * slip;
     let kept = min(history.state.rays, rt_view.history_frames * rate);
     let rays = kept / (1 + wear * kept / rate) + noisy.fresh.rays;
-    let radiance = mix(clamped, noisy.fresh.radiance, noisy.fresh.rays / max(rays, 1e-30));
+    let fresh_share = noisy.fresh.rays / max(rays, 1e-30);
+    let radiance = mix(clamped, noisy.fresh.radiance, fresh_share);
 
-    let hit_distance = mix(hint.hit_distance, history.state.hit_distance, RT_HIT_DISTANCE_DECAY * history.validity);
+    let hit_distance = mix(hint.hit_distance, history.state.hit_distance, min(RT_HIT_DISTANCE_DECAY * history.validity, 1 - fresh_share));
     let saw_motion = any(hint.motion != vec2f());
     let state = RtHistoryState(rays, select(max(rt_max3(deviation), remembered), 0, saw_motion), hit_distance);
     textureStore(rt_accumulated_out, pixel, vec4f(rt_round_to_half(radiance), rt_needed_blur(noisy, hit_distance, max(rays, rate))));

@@ -7,10 +7,12 @@
 #import reflect/guide
 #import reflect/lobe
 
-// Pixels of deviation. A narrower blur would change nothing, and a wider one leave gaps between taps.
+// Pixels of deviation. A narrower blur would change nothing, and a wider one is not worth its taps.
 const RT_MIN_BLUR = 0.3;
-const RT_MAX_BLUR = 12.0;
+const RT_MAX_BLUR = 20.0;
+// A blur takes more taps than this only where they would lie more than so many pixels apart.
 const RT_TAPS_A_SIDE = 5.0;
+const RT_MAX_STRIDE = 4.5;
 // Deviations that the taps are spread over, and out to which a last one is still taken.
 const RT_TAP_SPAN = 2.2;
 const RT_TAP_CUTOFF = 2.4;
@@ -34,10 +36,10 @@ fn rt_blur(pixel: vec2i, guide: RtGuide, is_across: bool) -> vec3f {
     let direction = select(shape.along, vec2f(-shape.along.y, shape.along.x), is_across);
     // At least a whole pixel on the longer axis, so that none is taken twice.
     let least_stride = 1 / max(abs(direction.x), abs(direction.y));
-    let stride = max(RT_TAP_SPAN * width / RT_TAPS_A_SIDE, least_stride);
+    let stride = clamp(RT_TAP_SPAN * width / RT_TAPS_A_SIDE, least_stride, RT_MAX_STRIDE);
     // Sparse taps would copy a bright spot into stripes. The second direction averages their dither out.
     let dither = select((rt_lattice(pixel, 0).x - 0.5) * (stride - least_stride), 0, is_across);
-    let taps = i32(min(round(RT_TAP_CUTOFF * width / stride), RT_TAPS_A_SIDE));
+    let taps = i32(round(RT_TAP_CUTOFF * width / stride));
     let surface = rt_centre(guide, 0);
 
     var sums = mat3x3f(centre.rgb, vec3f(), vec3f());

@@ -26,6 +26,8 @@ const RT_DISTANCE_ERROR = 0.08;
 const RT_MOTION_ERROR = 0.08;
 // Where the rays hit at several distances, this share of their deviation is an error of distance too.
 const RT_SPREAD_ERROR = 0.5;
+// A history whose normalised hit distance is less by over this showed a nearer thing, which has moved on.
+const RT_NEARER_TOLERANCE = 0.01;
 
 struct RtHistory {
     radiance: vec3f,
@@ -180,6 +182,10 @@ fn rt_reproject(pixel: vec2i, centre: RtCentre, curvature: f32, hint: RtReprojec
     for (var place = 0; place < 3 && found.history.validity == 0; place++) {
         found.history = rt_history_at(places[place], surface);
         found.error = select(found.error, hit_distance * distance(image_was, surface_was), place == 2);
+    }
+    if found.history.validity > 0 {
+        let shown = min(found.history.state.hit_distance + RT_NEARER_TOLERANCE, hit_distance);
+        found.error += distance(still_image_was, rt_previous_image(mirrored, behind, shown));
     }
     return found;
 }

@@ -96,12 +96,10 @@ fn rt_reflection_ray(pixel: vec2i, which: u32) -> RtReflectionRay {
     }
     let depth = bitcast<f32>(packed.x);
     let face_normal = rt_face_normal(pixel, depth, to_eye, normal);
-    lobe.direction = rt_above(lobe.direction, face_normal);
-    let shortfall = RT_MIN_ELEVATION * dot(to_eye, face_normal) - dot(lobe.direction, face_normal);
-    lobe.direction = normalize(lobe.direction + max(shortfall, 0) * face_normal);
+    lobe.direction = rt_above(lobe.direction, face_normal, RT_MIN_ELEVATION * dot(to_eye, face_normal));
     let origin = rt_ray_origin(pixel, depth, guide.position, face_normal);
     let ray = RtRay(origin, 0, lobe.direction, rt_view.max_distance, rt_pixel_width(guide.position), spread);
-    let source = RtLobe(origin, normal, to_eye, select(roughness, 0, is_mirror));
+    let source = RtLobe(origin, normal, to_eye, select(roughness, 0, is_mirror), 0);
     return RtReflectionRay(ray, lobe.weight, guide.position, source, 2 * curvature / rt_view.pixel_angle, is_mirror);
 }
 

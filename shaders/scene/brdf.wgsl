@@ -68,3 +68,9 @@ fn rt_f90(f0: vec3f) -> f32 {
 fn rt_fresnel(f0: vec3f, cosine: f32) -> vec3f {
     return mix(f0, vec3f(rt_f90(f0)), pow(saturate(1 - cosine), 5));
 }
+
+// The roughness that spreads the highlight of a light at this distance over a ray of this width. A
+// narrower highlight is found by chance, and sparkles.
+fn rt_highlight_roughness(width: f32, distance: f32) -> f32 {
+    return min(sqrt(width / max(2 * distance, 1e-20)), 1);
+}

@@ -105,7 +105,7 @@ fn rt_node_importance(node: RtLightNode, surface: RtSurface) -> f32 {
     return select(0, node.power * rt_range_window(dot(gap, gap), node.range) / squared, is_above);
 }
 
-// `width` is that of the ray. Highlights are spread over it, as a narrower one sparkles.
+// `width` is that of the ray.
 fn rt_sample_local_lights(reservoir: ptr<function, RtLightSample>, surface: RtSurface, to_eye: vec3f, width: f32) {
     // Branches yet to be taken, as node and budget. They are split off only at weight 1, and the
     // larger share waits, so four places are enough.
@@ -141,7 +141,7 @@ fn rt_sample_local_lights(reservoir: ptr<function, RtLightSample>, surface: RtSu
             }
         }
         if weight > 0 {
-            let covering = min(sqrt(width / max(2 * distance(node.low, surface.position), 1e-20)), 1);
+            let covering = rt_highlight_roughness(width, distance(node.low, surface.position));
             var widened = surface;
             widened.roughness = max(surface.roughness, covering);
             widened.clearcoat_roughness = max(surface.clearcoat_roughness, covering);

@@ -36,6 +36,8 @@ const RT_NOISELESS_ROUGHNESS = 0.01;
 const RT_CAUSTIC_ROUGHNESS = 0.3;
 // A wide ray goes further, but not so far that a metal is no longer followed.
 const RT_MAX_COVERING_ROUGHNESS = 0.55;
+// A sky with no bright parts gives no fireflies, so a glossy lobe's ray blurs it by only this share of its spread.
+const RT_EVEN_SKY_BLUR = 0.3;
 
 struct RtPathStart {
     ray: RtRay,
@@ -81,7 +83,8 @@ fn rt_samples_lights(lobe: RtLobe) -> bool {
 fn rt_sky_along(ray: RtRay, lobe: RtLobe) -> vec3f {
     // The roughness whose lobe is as wide as the ray. Where the sky is sampled too, both must see
     // the same one.
-    var roughness = min(sqrt(ray.spread / 2), 0.5);
+    let is_even = rt_tables.sky.is_bright == 0 && lobe.roughness > RT_NOISELESS_ROUGHNESS;
+    var roughness = min(sqrt(select(1, RT_EVEN_SKY_BLUR, is_even) * ray.spread / 2), 0.5);
     var weight = 1.0;
     if rt_tables.sky.is_bright != 0 && rt_samples_lights(lobe) {
         roughness = 0;
@@ -238,7 +241,8 @@ fn rt_trace_path(start: RtPathStart) -> RtPath {
 
         let is_diffuse = any(ways.diffuse > vec3f());
         if is_diffuse || any(ways.specular > vec3f()) {
-            lobe = RtLobe(rt_lifted(surface), normal, to_eye, select(traced.roughness, RT_DIFFUSE, is_diffuse));
+            let highlight_width = select(0, width, blurs_caustics && lobe.roughness > RT_NOISELESS_ROUGHNESS);
+            lobe = RtLobe(rt_lifted(surface), normal, to_eye, select(traced.roughness, RT_DIFFUSE, is_diffuse), highlight_width);
             lobe_f0 = select(f0, vec3f(1), is_diffuse);
             throughput *= ways.specular + ways.diffuse;
             lobe_throughput = throughput * f32(rt_samples_lights(lobe));
@@ -248,7 +252,7 @@ fn rt_trace_path(start: RtPathStart) -> RtPath {
                 sample = RtLobeSample(rt_sample_diffuse(normal, random), 1);
             }
             throughput *= rt_fresnel(lobe_f0, dot(to_eye, rt_unit(to_eye + sample.direction))) * sample.weight;
-            sample.direction = rt_above(sample.direction, surface.face_normal);
+            sample.direction = rt_above(sample.direction, surface.face_normal, 0);
             rt_is_noisy |= traced.roughness > RT_NOISELESS_ROUGHNESS || is_reference;
             let alpha = traced.roughness * traced.roughness;
             path.footprint += alpha / max(ray.spread + curvature * width, 1e-9);

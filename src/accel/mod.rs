@@ -39,13 +39,23 @@ use entry_table::EntryTable;
 pub use gpu_moves::{GpuTransforms, MatrixLayout};
 
 use crate::{
-    Builder, Error, Result,
+    Builder, Compaction, Error, Result,
     gpu::{Gpu, Named, SubmissionStatus, Transfers, on_outcome},
     plan::{
         frame::FramePlan,
         inputs::{Capabilities, SizeQueries},
     },
 };
+
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(target_family = "wasm", expect(dead_code, reason = "some are for a driver's builders"))]
+pub(crate) struct AccelSettings {
+    pub builder: Builder,
+    /// Whether the shared buffers are the host's, and may hold anything.
+    pub checks_input: bool,
+    pub memory_cap: Option<u64>,
+    pub compaction: Compaction,
+}
 
 #[derive(Debug)]
 pub(crate) struct Accel {
@@ -61,19 +71,14 @@ pub(crate) struct Accel {
 }
 
 impl Accel {
-    /// With `checks_input`, the shared buffers are the host's, and may hold anything.
-    pub fn new(
-        gpu: &Gpu,
-        builder: Builder,
-        checks_input: bool,
-        memory_cap: Option<u64>,
-    ) -> Result<Self> {
+    pub fn new(gpu: &Gpu, settings: AccelSettings) -> Result<Self> {
+        let builder = settings.builder;
         let backend: Box<dyn Backend> = match builder {
             #[cfg(not(target_family = "wasm"))]
-            Builder::Native => Box::new(native::Native::new(gpu, checks_input)?),
+            Builder::Native => Box::new(native::Native::new(gpu, settings)?),
             #[cfg(not(target_family = "wasm"))]
-            Builder::Portable => Box::new(portable::Portable::new(gpu, checks_input)?),
-            _ => Box::new(software::Software::new(gpu, memory_cap)?),
+            Builder::Portable => Box::new(portable::Portable::new(gpu, settings.checks_input)?),
+            _ => Box::new(software::Software::new(gpu, settings.memory_cap)?),
         };
         Ok(Self {
             gpu: gpu.clone(),

@@ -37,7 +37,7 @@ pub(crate) use wgsl::{ShaderOptions, fog_hook, hook_function};
 
 use crate::{
     Builder, Error, Indirect, Lack, Result, Tracer,
-    accel::{Accel, Capacity},
+    accel::{Accel, AccelSettings, Capacity},
     gpu::{Gpu, Transfers},
     lighting::{Lighting, cache},
     plan::{
@@ -123,8 +123,9 @@ impl Scene {
         let SceneDescriptor { mode, memory_cap, compaction, host_layout, .. } = settings;
 
         gpu.checked(|| {
-            let (accel, tables) =
-                (Accel::new(&gpu, builder, host_layout.is_some(), memory_cap)?, Tables::new(&gpu));
+            let checks_input = host_layout.is_some();
+            let accel_settings = AccelSettings { builder, checks_input, memory_cap, compaction };
+            let (accel, tables) = (Accel::new(&gpu, accel_settings)?, Tables::new(&gpu));
             let Capacity { instances: instance_limit, capped_bytes, .. } = accel.capacity();
             let memory_cap = memory_cap.map(|cap| cap.min(capped_bytes));
             let capabilities = accel.capabilities();

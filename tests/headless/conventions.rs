@@ -125,7 +125,7 @@ fn any_encoding_of_the_surface() -> Result<()> {
 }
 
 #[test]
-#[ignore = "long on a software driver"]
+#[cfg_attr(feature = "wgpu-31", ignore = "long on a software driver")]
 fn a_packed_surface_through_a_hook() -> Result<()> {
     each_tracer(|mut rig| {
         build(&mut rig)?;

@@ -85,7 +85,7 @@ fn a_mistake_in_a_hook_is_reported_on_its_own_line() -> Result<()> {
 }
 
 #[test]
-#[ignore = "long on a software driver"]
+#[cfg_attr(feature = "wgpu-31", ignore = "long on a software driver")]
 fn the_host_traces_from_its_own_shader_or_is_told_why_not() -> Result<()> {
     each_tracer(|mut rig| {
         let source = rig.scene.tracing_wgsl(1, &Hooks::default());

@@ -124,7 +124,7 @@ fn host_descriptor(index_format: IndexFormat) -> SceneDescriptor {
 }
 
 #[test]
-#[ignore = "long on a software driver"]
+#[cfg_attr(feature = "wgpu-31", ignore = "long on a software driver")]
 fn host_buffers_are_traced_in_place_and_can_be_replaced() -> Result<()> {
     for format in [IndexFormat::Uint16, IndexFormat::Uint32] {
         each_pair(host_descriptor(format), |mut rig| {

@@ -67,6 +67,32 @@ fn a_reflection_goes_out_with_its_light() -> Result<()> {
 }
 
 #[test]
+fn a_near_lamp_leaves_no_ghost_on_the_sky_as_the_camera_passes() -> Result<()> {
+    on_best(|mut rig| {
+        let sky = vec3(0.15, 0.2, 0.4);
+        rig.scene.set_environment(Environment::Uniform(sky.into()))?;
+        let lamp = place(vec3(0.0, 0.5, 0.5), Vec3::splat(0.2));
+        rig.add(&Shape::sphere(16), glowing(vec3(5.0, 1.5, 0.3)), lamp)?;
+        let (mut canvas, mut image) = (Canvas::new(&rig.gpu, Format::new(SIZE)), Image::default());
+        for frame in 0..16 {
+            let eye = vec3(0.15 * frame as f32 - 2.0, 1.5, 3.0);
+            let lens =
+                Lens::looking(eye, eye - vec3(0.0, 1.5, 3.0), SIZE[0] as f32 / SIZE[1] as f32);
+            canvas.draw(lens, &[Surface::floor(0.07)]);
+            image = rig.render(&canvas.inputs())?;
+        }
+        let truth = rig.truth(&canvas.inputs(), 128)?;
+        let shows_sky = truth
+            .pixels()
+            .zip(image.pixels())
+            .filter(|(truth, _)| truth[3] > 0.5 && truth[0] < 1.1 * sky.x);
+        let ghost: f32 = shows_sky.map(|(truth, found)| (found[1] - truth[1]).max(0.0)).sum();
+        assert!(ghost < 2.0, "{ghost}");
+        Ok(())
+    })
+}
+
+#[test]
 #[ignore = "long on a software driver"]
 fn jitter_draws_no_outlines() -> Result<()> {
     on_best_with(Indirect::Traced, |mut rig| {
@@ -202,7 +228,7 @@ fn lights_in_metals_do_not_sparkle_on_a_glossy_floor() -> Result<()> {
         rig.scene.add_light(sun)?;
         let mut canvas = Canvas::new(&rig.gpu, Format::new(SIZE));
         // The first lobe is narrower than a pixel, so no filter spreads what it finds.
-        for (roughness, most) in [(0.06, 26), (0.12, 16), (0.2, 16)] {
+        for (roughness, most) in [(0.06, 12), (0.12, 12), (0.2, 16)] {
             canvas.draw(towards_window(0.0), &[Surface::floor(roughness)]);
             rig.render(&ViewInputs { camera_cut: true, ..canvas.inputs() })?;
             let mut last = rig.render_frames(&canvas.inputs(), 16)?;

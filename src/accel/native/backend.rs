@@ -8,8 +8,9 @@ use super::{
     instance_tail,
 };
 use crate::{
-    Matrix, Result,
+    Compaction, Matrix, Result,
     accel::{
+        AccelSettings,
         backend::{Backend, Capacity, Encoders, Frame, Recording},
         blases::{BlasJobs, Blases, preference},
         driver::{DriverWork, Held, bring_to_rest},
@@ -46,10 +47,12 @@ pub(in crate::accel) struct Native {
 }
 
 impl Native {
-    pub fn new(gpu: &Gpu, checks_input: bool) -> Result<Self> {
-        let mut blases = Blases::new(gpu, true, checks_input)?;
-        // The first one opens a block of readable memory, which would stall a frame.
-        blases.readback.reserve(gpu, 1)?;
+    pub fn new(gpu: &Gpu, settings: AccelSettings) -> Result<Self> {
+        let mut blases = Blases::new(gpu, true, settings.checks_input)?;
+        if settings.compaction != Compaction::Never {
+            // The first one opens a block of readable memory, which would stall a frame.
+            blases.readback.reserve(gpu, 1)?;
+        }
         Ok(Self {
             gpu: gpu.clone(),
             blases,
