@@ -1,6 +1,6 @@
 //! Clocks, statistics and the report.
 
-use std::time::Instant;
+use std::{cell::Cell, time::Instant};
 
 use anyhow::Result;
 use serde_json::Value;
@@ -19,6 +19,7 @@ pub struct Time {
 }
 
 pub fn time(gpu: &Gpu, work: impl FnOnce() -> Result<()>) -> Result<Time> {
+    keep_clock_up(gpu)?;
     let (allocations, wall, cpu) =
         (ALLOCATOR.stats().allocations, Instant::now(), cpu_time::ThreadTime::now());
     work()?;
@@ -38,6 +39,36 @@ pub fn warm_up<T>(gpu: &Gpu, mut work: impl FnMut() -> Result<T>) -> Result<()> 
         work()?;
         gpu.wait()?;
     }
+    Ok(())
+}
+
+/// Loads a GPU every half second. Upkeep alone leaves it so idle that its driver lowers its clock,
+/// which a host's rendering would prevent.
+fn keep_clock_up(gpu: &Gpu) -> Result<()> {
+    thread_local!(static LAST_LOAD: Cell<Option<Instant>> = const { Cell::new(None) });
+    if gpu.is_software() || LAST_LOAD.get().is_some_and(|last| last.elapsed().as_millis() < 500) {
+        return Ok(());
+    }
+    let pipeline = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: Some("load"),
+        layout: None,
+        module: &gpu.shader(include_str!("load.wgsl")),
+        entry_point: None,
+        compilation_options: Default::default(),
+        cache: None,
+    });
+    let result = gpu.buffer(&[0u32], BufferUsages::STORAGE);
+    let group = gpu.group(&pipeline.get_bind_group_layout(0), [result.as_entire_binding()]);
+    warm_up(gpu, || {
+        let mut encoder = gpu.encoder();
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&pipeline);
+        pass.set_bind_group(0, &group, &[]);
+        pass.dispatch_workgroups(16384, 1, 1);
+        drop(pass);
+        Ok(gpu.queue.submit([encoder.finish()]))
+    })?;
+    LAST_LOAD.set(Some(Instant::now()));
     Ok(())
 }
 

@@ -106,11 +106,9 @@ fn run_at(gpu: &Gpu, scale: usize, report: &mut Report) -> Result<()> {
 
     let (size, pixels) = ([1024, 512 * scale as u32], 1024 * 512 * scale);
     let (bytes, floats) = (vec![99; 4 * pixels], vec![[0.5; 3]; pixels]);
-    timed!(
-        "add_texture, px",
-        pixels,
-        scene.add_texture(TextureData { size, pixels: &bytes, srgb: true })
-    );
+    let image = |srgb| TextureData { size, pixels: &bytes, srgb };
+    timed!("add_texture, px", pixels, scene.add_texture(image(true)));
+    timed!("add_texture, linear px", pixels, scene.add_texture(image(false)));
     timed!(
         "set_environment, px",
         pixels,

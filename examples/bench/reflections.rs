@@ -83,6 +83,9 @@ fn run_on(gpu: &Gpu, tracer: Tracer, arguments: &Arguments, report: &mut Report)
             let mut app =
                 App::new(gpu, &viewer.options, |stage| Valley::new(stage, arguments.seed))?;
             time_qualities(&mut app, "streaming_chunks", medium, report)?;
+            if !arguments.quick {
+                in_flight(&mut app, report)?;
+            }
         }
         time_qualities(
             &mut App::new(gpu, &viewer.options, Room::new)?,

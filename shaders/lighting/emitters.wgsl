@@ -28,6 +28,8 @@ const RT_BRIGHT_EMITTER = 16.0;
 const RT_EMITTER_CANDIDATES = 4u;
 // How much denser that makes the samples that matter. Only the weights of MIS depend on it.
 const RT_RESAMPLING_GAIN = 2.0;
+// An emitter is small if its area is under this many squares of a lobe's `width`.
+const RT_SMALL_EMITTER = 16.0;
 
 fn rt_emitter_node(index: u32) -> RtLightNode {
     return rt_load_light_node(rt_tables.header.emitter_nodes, index);
@@ -116,12 +118,11 @@ fn rt_triangle_density(row: u32, projected_area: f32, distance: f32) -> f32 {
     return RT_RESAMPLING_GAIN * distance * distance / max(triangles * projected_area, 1e-30);
 }
 
-// The lobe that reflects such a point. An emitter that is as wide as the highlight must be leaves it alone.
+// The lobe that reflects such a point. Samples of a large emitter would seldom land in a widened one.
 fn rt_covering_lobe(lobe: RtLobe, row: u32, projected_area: f32, distance: f32) -> RtLobe {
     var covering = lobe;
-    let shortfall = lobe.width - sqrt(abs(projected_area) * f32(rt_entries[row].index_count / 3));
-    if shortfall > 0 {
-        covering.roughness = max(lobe.roughness, rt_highlight_roughness(shortfall, distance));
+    if abs(projected_area) * f32(rt_entries[row].index_count / 3) < RT_SMALL_EMITTER * lobe.width * lobe.width {
+        covering.roughness = max(lobe.roughness, rt_highlight_roughness(lobe.width, distance));
     }
     return covering;
 }

@@ -3,9 +3,9 @@
 pub(crate) mod binding;
 mod command;
 mod errors;
+pub(crate) mod image;
 pub(crate) mod kernel;
 pub(crate) mod library;
-pub(crate) mod mips;
 mod pipeline;
 mod shader;
 mod submission;

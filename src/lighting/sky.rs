@@ -10,8 +10,8 @@ use super::environment::{self, Environment, SkyTexture};
 use crate::{
     Result,
     gpu::{
-        Command, Gpu, Grid, Named, Pipeline, SharedGroups, Source, Transfers, kernel,
-        mips::check_image, texture_descriptor, uniform_bytes,
+        Command, Gpu, Grid, Named, Pipeline, SharedGroups, Source, Transfers, image::check_image,
+        kernel, texture_descriptor, uniform_bytes,
     },
 };
 
@@ -176,13 +176,16 @@ impl Sky {
         check_image(&self.gpu, size, pixels.len())?;
         let peak = environment::peak(pixels)?.max(1e-20);
         summary.scale = peak.log2().ceil().exp2() / STORED_PEAK as f32;
-        let halves = |pixel: &[f32; 3]| {
-            let (texel, mut halves) = (Vec3::from(*pixel).max(Vec3::ZERO), [f16::ZERO; 4]);
-            halves.convert_from_f32_slice((texel * summary.scale.recip()).extend(0.0).as_ref());
-            halves
-        };
-        let (view, texels) = (self.create(size), pixels.iter().map(halves).collect::<Vec<_>>());
-        self.gpu.write_level(view.texture(), 0, bytemuck::cast_slice(&texels));
+        let gain = summary.scale.recip();
+        let (mut halves, mut row) = (vec![f16::ZERO; 4 * pixels.len()], Vec::new());
+        let width = size[0] as usize;
+        for (pixels, halves) in pixels.chunks(width).zip(halves.chunks_mut(4 * width)) {
+            let stored = |&[r, g, b]: &[f32; 3]| Vec4::new(r, g, b, 0.0).max(Vec4::ZERO) * gain;
+            row.splice(.., pixels.iter().map(stored));
+            halves.convert_from_f32_slice(bytemuck::cast_slice(&row));
+        }
+        let view = self.create(size);
+        self.gpu.write_level(view.texture(), 0, bytemuck::cast_slice(&halves));
         Ok(view)
     }
 

@@ -1,8 +1,5 @@
 //! The shared texture pool.
 
-use std::{borrow::Cow, sync::LazyLock};
-
-use glam::{Vec3, Vec4};
 use wgpu::{BindingResource, ShaderStages, TextureFormat, TextureSampleType::Float, TextureView};
 
 use super::atlas::Atlas;
@@ -11,7 +8,7 @@ use crate::{
     error::{check_limit, ensure},
     gpu::{
         Gpu, Layout, Slot, Transfers, binding,
-        mips::{check_image, smaller_levels},
+        image::{check_image, smaller_levels},
     },
     plan::{
         index::{Index, TextureIndex},
@@ -34,49 +31,14 @@ pub struct TextureData<'a> {
     pub srgb: bool,
 }
 
-/// sRGB to linear, and back from the square root of linear.
-static SRGB: LazyLock<([f32; 256], [u8; 4096])> = LazyLock::new(|| {
-    let decode = |c: f32| if c <= 0.04045 { c / 12.92 } else { ((c + 0.055) / 1.055).powf(2.4) };
-    let encode =
-        |c: f32| if c <= 0.003_130_8 { c * 12.92 } else { 1.055 * c.powf(1.0 / 2.4) - 0.055 };
-    (
-        std::array::from_fn(|byte| decode(byte as f32 / 255.0)),
-        std::array::from_fn(|root| (encode((root as f32 / 4095.0).powi(2)) * 255.0).round() as u8),
-    )
-});
-
 impl TextureData<'_> {
     pub(super) fn upload(&self, gpu: &Gpu) -> Result<TextureView> {
         let (pixels, rest) = self.pixels.as_chunks::<4>();
         ensure!(rest.is_empty(), "{} bytes do not make whole RGBA pixels", self.pixels.len());
         check_image(gpu, self.size, pixels.len())?;
-        let (to_linear, to_srgb) = &*SRGB;
-        // The colour of a clear texel must not bleed into the smaller levels.
-        let weight = |alpha: f32| if self.srgb { alpha + 1e-4 } else { 1.0 };
-        let decode = |at: usize| {
-            let [r, g, b, a] = pixels[at];
-            let channel = |byte: u8| {
-                if self.srgb { to_linear[usize::from(byte)] } else { f32::from(byte) / 255.0 }
-            };
-            let alpha = f32::from(a) / 255.0;
-            (Vec3::new(channel(r), channel(g), channel(b)) * weight(alpha)).extend(alpha)
-        };
-        let encode = |texel: &Vec4| {
-            let plain = |value: f32| (value * 255.0 + 0.5) as u8;
-            let channel = |value: f32| {
-                if self.srgb {
-                    to_srgb[(value.sqrt() * 4095.0 + 0.5) as usize]
-                } else {
-                    plain(value)
-                }
-            };
-            let color = (texel.truncate() / weight(texel.w)).min(Vec3::ONE);
-            [channel(color.x), channel(color.y), channel(color.z), plain(texel.w)]
-        };
-        let smaller = smaller_levels(self.size, decode).map(|level| {
-            Cow::Owned(level.texels.iter().map(encode).collect::<Vec<_>>().into_flattened())
-        });
-        let levels: Vec<_> = [Cow::Borrowed(self.pixels)].into_iter().chain(smaller).collect();
+        let smaller = smaller_levels(self.size, pixels, self.srgb);
+        let smaller = smaller.iter().map(|level| level.as_flattened());
+        let levels = Vec::from_iter([self.pixels].into_iter().chain(smaller));
         let format =
             if self.srgb { TextureFormat::Rgba8UnormSrgb } else { TextureFormat::Rgba8Unorm };
         gpu.checked(|| Ok(gpu.texture_with("rt texture", self.size, format, &levels)))

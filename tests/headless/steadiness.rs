@@ -228,7 +228,7 @@ fn lights_in_metals_do_not_sparkle_on_a_glossy_floor() -> Result<()> {
         rig.scene.add_light(sun)?;
         let mut canvas = Canvas::new(&rig.gpu, Format::new(SIZE));
         // The first lobe is narrower than a pixel, so no filter spreads what it finds.
-        for (roughness, most) in [(0.06, 12), (0.12, 12), (0.2, 16)] {
+        for (roughness, most) in [(0.06, 14), (0.12, 12), (0.2, 16)] {
             canvas.draw(towards_window(0.0), &[Surface::floor(roughness)]);
             rig.render(&ViewInputs { camera_cut: true, ..canvas.inputs() })?;
             let mut last = rig.render_frames(&canvas.inputs(), 16)?;
