@@ -98,19 +98,21 @@ impl Gpu {
         });
         (0..)
             .zip(levels)
-            .for_each(|(level, bytes)| self.write_level(&texture, level, bytes.as_ref()));
+            .for_each(|(level, bytes)| self.write_rows(&texture, level, 0, bytes.as_ref()));
         texture.create_view(&Default::default())
     }
 
-    /// Fills a level from tightly packed texels.
-    pub fn write_level(&self, texture: &wgpu::Texture, mip_level: u32, bytes: &[u8]) {
+    /// Fills whole rows of a level, from row `y` down, with tightly packed texels.
+    pub fn write_rows(&self, texture: &wgpu::Texture, mip_level: u32, y: u32, bytes: &[u8]) {
         let size = texture.size().mip_level_size(mip_level, wgpu::TextureDimension::D2);
-        let bytes_per_row = Some((bytes.len() / size.height as usize) as u32);
+        let texel_bytes = texture.format().block_copy_size(None).expect("ours hold colour");
+        let row_bytes = size.width * texel_bytes;
+        let origin = wgpu::Origin3d { y, ..wgpu::Origin3d::ZERO };
         self.queue.write_texture(
-            wgpu::TexelCopyTextureInfo { mip_level, ..texture.as_image_copy() },
+            wgpu::TexelCopyTextureInfo { mip_level, origin, ..texture.as_image_copy() },
             bytes,
-            wgpu::TexelCopyBufferLayout { bytes_per_row, ..Default::default() },
-            size,
+            wgpu::TexelCopyBufferLayout { bytes_per_row: Some(row_bytes), ..Default::default() },
+            wgpu::Extent3d { height: (bytes.len() / row_bytes as usize) as u32, ..size },
         );
     }
 

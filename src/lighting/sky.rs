@@ -22,6 +22,8 @@ const STORED_PEAK: u32 = 32768;
 const HARMONICS_SIZE: [u32; 2] = [128, 64];
 const TABLE_SIZE: [u32; 2] = [512, 256];
 const MAX_FACE_SIDE: u32 = 1024;
+/// A panorama is converted about so many at a time, in memory that is used again.
+const STRIP_TEXELS: u32 = 1 << 16;
 /// Of a workgroup that covers an image.
 const GROUP_SIDE: u32 = 8;
 
@@ -177,15 +179,16 @@ impl Sky {
         let peak = environment::peak(pixels)?.max(1e-20);
         summary.scale = peak.log2().ceil().exp2() / STORED_PEAK as f32;
         let gain = summary.scale.recip();
-        let (mut halves, mut row) = (vec![f16::ZERO; 4 * pixels.len()], Vec::new());
-        let width = size[0] as usize;
-        for (pixels, halves) in pixels.chunks(width).zip(halves.chunks_mut(4 * width)) {
-            let stored = |&[r, g, b]: &[f32; 3]| Vec4::new(r, g, b, 0.0).max(Vec4::ZERO) * gain;
-            row.splice(.., pixels.iter().map(stored));
-            halves.convert_from_f32_slice(bytemuck::cast_slice(&row));
+        let stored = |&[r, g, b]: &[f32; 3]| Vec4::new(r, g, b, 0.0).max(Vec4::ZERO) * gain;
+        let (view, rows) = (self.create(size), STRIP_TEXELS.div_ceil(size[0]));
+        let (mut floats, mut halves) = (Vec::new(), Vec::new());
+        for (strip, pixels) in (0..).zip(pixels.chunks((rows * size[0]) as usize)) {
+            floats.clear();
+            floats.extend(pixels.iter().map(stored));
+            halves.resize(4 * pixels.len(), f16::ZERO);
+            halves.convert_from_f32_slice(bytemuck::cast_slice(&floats));
+            self.gpu.write_rows(view.texture(), 0, strip * rows, bytemuck::cast_slice(&halves));
         }
-        let view = self.create(size);
-        self.gpu.write_level(view.texture(), 0, bytemuck::cast_slice(&halves));
         Ok(view)
     }
 

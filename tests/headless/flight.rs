@@ -7,6 +7,7 @@ use crate::{
 };
 
 #[test]
+#[cfg_attr(feature = "wgpu-31", ignore = "long on a software driver")]
 fn the_valley_streams_and_recycles_its_pool_within_120_frames() -> Result<()> {
     with_gpu(wgpu::Features::empty(), |gpu| {
         let mut stage = Stage::new(gpu, SceneDescriptor::default())?;

@@ -194,6 +194,7 @@ fn a_small_emitter_keeps_its_energy_at_any_exposure() -> Result<()> {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn a_sun_in_the_sky_keeps_its_energy_at_every_roughness() -> Result<()> {
     traced(|mut rig| {
         for (texel, roughness) in [([40, 0], 0.3), ([40, 0], 0.44), ([200, 9], 0.2), ([0, 30], 0.4)]

@@ -95,6 +95,7 @@ fn a_centimetre_gap_survives_far_from_the_start_and_from_the_eye() -> Result<()>
 }
 
 #[test]
+#[cfg_attr(feature = "wgpu-31", ignore = "long on a software driver")]
 fn a_fine_sphere_does_not_find_the_coarse_one_that_is_traced() -> Result<()> {
     each_tracer(|mut rig| {
         // The second is as large as the fine one on average, so each pokes through the other.

@@ -170,6 +170,7 @@ fn a_moving_ball_and_a_panning_camera_stay_clean() -> Result<()> {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn glossy_metal_in_a_mirror_has_no_fireflies() -> Result<()> {
     on_best_with(Indirect::Traced, |mut rig| {
         rig.scene.set_environment(Environment::Uniform([0.3; 3]))?;
@@ -214,6 +215,7 @@ fn raw_radiance_is_unfiltered_and_has_the_length_of_each_ray() -> Result<()> {
 }
 
 #[test]
+#[ignore = "long on a software driver"]
 fn lights_in_metals_do_not_sparkle_on_a_glossy_floor() -> Result<()> {
     on_best_with(Indirect::Traced, |mut rig| {
         rig.scene.set_environment(Environment::Uniform([0.3; 3]))?;

@@ -17,8 +17,8 @@ pub use wgpu_rt_reflections::*;
 
 pub use crate::host::shape::{Random, Shape, place};
 
-/// The most bytes that a driver adds to a buffer.
-pub const PADDING: u64 = 256;
+/// The most bytes that a driver adds to a buffer, and that the allocator skips after a texture.
+pub const PADDING: u64 = 256 + 1024;
 
 /// The roof's triangles: a square from -1 to 1 in X and Z, facing down.
 pub fn roof(height: f32) -> Shape {
