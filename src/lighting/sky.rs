@@ -68,7 +68,7 @@ pub(crate) struct Sky {
     sampler: wgpu::Sampler,
     /// For whichever kind of source is absent: a panorama and a cube map.
     stubs: [TextureView; 2],
-    /// Whether bright parts are looked for.
+    /// Whether its bright parts get a table to be sampled from.
     is_sampled: bool,
     pub view: TextureView,
     /// `rt_sky_table` in WGSL.
@@ -239,7 +239,11 @@ impl Sky {
             let fits = |at| size(view, at).iter().zip(most).all(|(&side, most)| side <= most);
             ("rt_level", Bound(&levels[(0..).take_while(|&at| !fits(at)).count()]))
         };
-        commands.push(self.run(project, [1, 1], &[first_within(HARMONICS_SIZE)]));
+        commands.extend([
+            self.run(project, [1, 1], &[first_within(HARMONICS_SIZE)]),
+            self.run(weigh, cover(TABLE_SIZE), &[first_within(TABLE_SIZE)]),
+            self.run(sum, [1, 1], &[]),
+        ]);
         if !self.is_sampled {
             return self.table.clone();
         }
@@ -250,11 +254,7 @@ impl Sky {
         } else {
             self.table.clone()
         };
-        commands.extend([
-            self.run(weigh, cover(TABLE_SIZE), &[first_within(TABLE_SIZE)]),
-            self.run(sum, [1, 1], &[]),
-            self.run(fill, cover(TABLE_SIZE), &[("rt_table_out", Bound(&table))]),
-        ]);
+        commands.push(self.run(fill, cover(TABLE_SIZE), &[("rt_table_out", Bound(&table))]));
         table
     }
 

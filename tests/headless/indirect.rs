@@ -215,6 +215,18 @@ fn a_sun_in_the_sky_keeps_its_energy_at_every_roughness() -> Result<()> {
 }
 
 #[test]
+fn a_sun_that_is_not_sampled_is_spread_over_the_width_of_a_ray() -> Result<()> {
+    on_best(|mut rig| {
+        set_sun(&mut rig.scene, [40, 20], 1.0)?;
+        rig.view = View::new(Settings { raw: true, ..Default::default() });
+        let image = rig.render(&floor_view(&rig.gpu, 0.2, 64).inputs())?;
+        let peak = image.pixels().map(|pixel| pixel[0]).fold(0.0, f32::max);
+        assert!((1.0..6.0).contains(&peak), "{peak}");
+        Ok(())
+    })
+}
+
+#[test]
 fn a_very_bright_sun_lights_a_hit_with_or_without_tracing() -> Result<()> {
     for indirect in [Indirect::Traced, Indirect::Sky] {
         on_best_with(indirect, |mut rig| {

@@ -85,7 +85,8 @@ fn each_limit_refuses_before_anything_is_allocated() -> Result<()> {
             max_texture_dimension_2d: 2048,
             ..gpu.device.limits()
         };
-        let descriptor = SceneDescriptor { max_textures: 1, ..Default::default() };
+        let tracer = gpu.tracers()[0];
+        let descriptor = SceneDescriptor { tracer, max_textures: 1, ..Default::default() };
         let mut rig = Rig::new(&with_limits(gpu, limits)?, descriptor)?;
         let Limits { instances, mesh_triangles, textures, image_side, joints, .. } =
             rig.scene.limits();
@@ -129,7 +130,8 @@ fn each_limit_refuses_before_anything_is_allocated() -> Result<()> {
 fn the_instance_limit_counts_only_what_is_in_the_scene() -> Result<()> {
     with_driver_tracing(|gpu| {
         let limits = wgpu::Limits { max_tlas_instance_count: 200, ..gpu.device.limits() };
-        let mut rig = Rig::new(&with_limits(gpu, limits)?, Default::default())?;
+        let descriptor = SceneDescriptor { tracer: gpu.tracers()[0], ..Default::default() };
+        let mut rig = Rig::new(&with_limits(gpu, limits)?, descriptor)?;
         let meshes = [1.0, 2.0, 3.0].map(|height| rig.scene.add_mesh(roof(height).data()).unwrap());
         for _ in 0..50 {
             let objects = (0..100)
