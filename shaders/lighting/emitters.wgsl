@@ -118,7 +118,8 @@ fn rt_triangle_density(row: u32, projected_area: f32, distance: f32) -> f32 {
     return RT_RESAMPLING_GAIN * distance * distance / max(triangles * projected_area, 1e-30);
 }
 
-// The lobe that reflects such a point. Samples of a large emitter would seldom land in a widened one.
+// `lobe`, made rough enough to spread a small emitter's highlight over `lobe.width`. A large emitter
+// leaves it as it is, since samples of one would seldom land in the widened lobe.
 fn rt_covering_lobe(lobe: RtLobe, row: u32, projected_area: f32, distance: f32) -> RtLobe {
     var covering = lobe;
     if abs(projected_area) * f32(rt_entries[row].index_count / 3) < RT_SMALL_EMITTER * lobe.width * lobe.width {

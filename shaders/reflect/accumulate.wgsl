@@ -36,7 +36,7 @@ const RT_MEAN_SLACK = 0.01;
 const RT_CLAMP_PENALTY = 4.0;
 const RT_CHANGE_PENALTY = 2.0;
 const RT_SLIP_PENALTY = 2.5;
-// Pixels. In a reflection that is blurred this much, that error counts half.
+// Pixels. Where the lobe blurs a reflection this much, the reprojection's error counts half.
 const RT_SLIP_FOOTPRINT = 24.0;
 // The change of a region at which the remembered deviation is forgotten.
 const RT_FORGETFUL_CHANGE = 0.1;

@@ -26,7 +26,8 @@ const RT_DISTANCE_ERROR = 0.08;
 const RT_MOTION_ERROR = 0.08;
 // Where the rays hit at several distances, this share of their deviation is an error of distance too.
 const RT_SPREAD_ERROR = 0.5;
-// A history whose normalised hit distance is less by over this showed a nearer thing, which has moved on.
+// In normalised hit distance. A history that is nearer than this frame's hits by more than this shows
+// another object, and the parallax between the two counts as error.
 const RT_NEARER_TOLERANCE = 0.01;
 
 struct RtHistory {

@@ -22,7 +22,7 @@ const STORED_PEAK: u32 = 32768;
 const HARMONICS_SIZE: [u32; 2] = [128, 64];
 const TABLE_SIZE: [u32; 2] = [512, 256];
 const MAX_FACE_SIDE: u32 = 1024;
-/// A panorama is converted about so many at a time, in memory that is used again.
+/// A panorama is converted in strips of about this many texels, which share one small buffer.
 const STRIP_TEXELS: u32 = 1 << 16;
 /// Of a workgroup that covers an image.
 const GROUP_SIDE: u32 = 8;
